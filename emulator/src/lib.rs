@@ -1,0 +1,1 @@
+//! A SIMT interpreter for PTX.

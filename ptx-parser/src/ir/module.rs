@@ -1,0 +1,90 @@
+use std::ops::Index;
+
+use super::{Function, FunctionId, Variable, VariableId};
+
+/// A stretch of the module's text. It says where something stood and not what it is, so any two spans are
+/// equal: a module that is printed and parsed again equals the first.
+#[derive(Clone, Copy, Debug, Default, Eq)]
+#[non_exhaustive]
+pub struct Span {
+    /// The offset of the first byte.
+    pub start: u32,
+    /// The offset after the last byte.
+    pub end: u32,
+    /// The line of the first byte, counting from 1.
+    pub line: u32,
+}
+
+impl PartialEq for Span {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+/// One PTX file.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Module {
+    /// `.version`: major and minor.
+    pub version: (u32, u32),
+    /// The words of `.target`, as `sm_90a` and `debug`.
+    pub target: Vec<String>,
+    /// `.address_size`, if the module states it.
+    pub address_size: Option<u32>,
+    /// Every declaration in any scope: registers, parameters and memory alike.
+    pub variables: Vec<Variable>,
+    /// Kernels and device functions, once each however often they are declared.
+    pub functions: Vec<Function>,
+    /// The `.file` directives.
+    pub files: Vec<SourceFile>,
+}
+
+/// A `.file` directive.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SourceFile {
+    /// The number by which `.loc` refers to it.
+    pub index: u32,
+    /// The path, as the compiler wrote it.
+    pub path: String,
+}
+
+/// A place in the source that the PTX was compiled from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct SourcePosition {
+    /// A [`SourceFile::index`].
+    pub file: u32,
+    /// Counts from 1; 0 marks code that belongs to no line.
+    pub line: u32,
+    /// Counts from 1; 0 if unknown.
+    pub column: u32,
+}
+
+impl Module {
+    /// The kernels that have a body, in the order of the text.
+    pub fn kernels(&self) -> impl Iterator<Item = (FunctionId, &Function)> {
+        let functions = (0..).map(FunctionId).zip(&self.functions);
+        functions.filter(|(_, function)| function.is_kernel && function.body.is_some())
+    }
+
+    /// The path of the `.file` with that index.
+    pub fn file_path(&self, index: u32) -> Option<&str> {
+        self.files.iter().find(|file| file.index == index).map(|file| file.path.as_str())
+    }
+}
+
+impl Index<VariableId> for Module {
+    type Output = Variable;
+
+    fn index(&self, id: VariableId) -> &Variable {
+        &self.variables[id.0 as usize]
+    }
+}
+
+impl Index<FunctionId> for Module {
+    type Output = Function;
+
+    fn index(&self, id: FunctionId) -> &Function {
+        &self.functions[id.0 as usize]
+    }
+}

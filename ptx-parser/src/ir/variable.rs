@@ -1,0 +1,100 @@
+use smallvec::SmallVec;
+
+use super::{Constant, FunctionId, Span, StateSpace, Symbol, Type};
+
+/// An index into [`Module::variables`](super::Module::variables).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct VariableId(pub u32);
+
+/// How other modules see a name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Linkage {
+    /// No linking directive.
+    #[default]
+    Internal,
+    /// `.extern`
+    Extern,
+    /// `.visible`
+    Visible,
+    /// `.weak`
+    Weak,
+    /// `.common`
+    Common,
+}
+
+/// One declared name: a register, a run of registers, a parameter or a piece of memory.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Variable {
+    /// The name; for `%r<8>` it is `%r`.
+    pub name: String,
+    /// Always a plain space: `Shared` and never `SharedCta`.
+    pub space: StateSpace,
+    /// The type of one scalar.
+    pub ty: Type,
+    /// 1, or the width from `.v2` or `.v4`.
+    pub vector: u8,
+    /// Array sizes, outermost first. `[]` is 0, unless an initialiser gives its length.
+    pub dimensions: SmallVec<[u64; 1]>,
+    /// The 8 of `%r<8>`.
+    pub count: Option<u32>,
+    /// `.align`
+    pub align: Option<u32>,
+    /// Its linking directive.
+    pub linkage: Linkage,
+    /// A kernel parameter's `.ptr` attribute.
+    pub pointer: Option<PointerAttribute>,
+    /// The scalars of the initialiser, packed from the start as `ptxas` packs them. The rest are zero.
+    pub initialiser: Option<Vec<Initialiser>>,
+    /// The function that declares it; `None` at module scope.
+    pub owner: Option<FunctionId>,
+    /// Where its name stands.
+    pub span: Span,
+}
+
+/// What `.ptr` says of the memory that a parameter points to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PointerAttribute {
+    /// `None` for a generic pointer.
+    pub space: Option<StateSpace>,
+    /// `.align`
+    pub align: Option<u32>,
+}
+
+/// One scalar of an initialiser.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Initialiser {
+    /// A number.
+    Constant(Constant),
+    /// `name + 4`, `generic(name) + 4`, or one byte of either, as `0xff00(name)`.
+    Address {
+        /// Whose address.
+        symbol: Symbol,
+        /// Bytes added to it.
+        offset: i64,
+        /// Whether it is a generic address and not one in the symbol's own space.
+        generic: bool,
+        /// The byte that a mask picks, counting from the lowest.
+        byte: Option<u8>,
+    },
+}
+
+impl Variable {
+    /// The bytes of one array element, which may be a vector.
+    pub fn element_size(&self) -> u64 {
+        u64::from(self.ty.bytes()) * u64::from(self.vector)
+    }
+
+    /// The size in bytes, or `u64::MAX` if it is greater.
+    pub fn size(&self) -> u64 {
+        self.dimensions.iter().fold(self.element_size(), |size, &length| size.saturating_mul(length))
+    }
+
+    /// The stated alignment, or else the natural one.
+    pub fn alignment(&self) -> u64 {
+        self.align.map_or(self.element_size(), u64::from)
+    }
+}

@@ -1,0 +1,3 @@
+//! PTX text to a typed IR, and back.
+
+pub mod ir;

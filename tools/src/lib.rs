@@ -1,0 +1,1 @@
+//! Run, trace and profile CUDA kernels on a CPU.

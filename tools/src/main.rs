@@ -1,0 +1,3 @@
+//! The `ptxemu` command.
+
+fn main() {}

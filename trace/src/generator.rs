@@ -1,0 +1,88 @@
+use std::any::Any;
+
+use crate::{Dim3, LaunchInfo, Site, TraceEvent};
+
+/// Which events a generator wants from an instruction. Instructions that nobody wants run at full speed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Subscription {
+    /// Call [`TraceGenerator::event`].
+    pub before: bool,
+    /// Call [`TraceGenerator::post_event`].
+    pub after: bool,
+}
+
+impl Subscription {
+    /// No event.
+    pub const NONE: Self = Self { before: false, after: false };
+    /// The event before the instruction.
+    pub const BEFORE: Self = Self { before: true, after: false };
+    /// The event after it.
+    pub const AFTER: Self = Self { before: false, after: true };
+    /// Both events.
+    pub const BOTH: Self = Self { before: true, after: true };
+
+    /// The event before the instruction, if `wanted`.
+    pub fn before_if(wanted: bool) -> Self {
+        Self { before: wanted, after: false }
+    }
+}
+
+/// What a generator needs that slows the launch down.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Needs {
+    /// Events carry [`TraceEvent::registers`].
+    pub register_values: bool,
+}
+
+impl Needs {
+    /// Register values, and nothing else.
+    pub const REGISTER_VALUES: Self = Self { register_values: true };
+}
+
+/// Watches launches. Every method has a default, so a generator writes only those that it needs.
+///
+/// Each warp's events come in the order in which it ran; those of different warps are interleaved, and so
+/// are those of blocks that run together: a cluster, or blocks that wait for one another.
+#[allow(unused_variables)]
+pub trait TraceGenerator: Any + Send {
+    /// A launch is about to run. This comes before every other call for that launch.
+    fn begin_launch(&mut self, launch: &LaunchInfo) {}
+
+    /// What the generator needs for this launch.
+    fn needs(&self) -> Needs {
+        Needs::default()
+    }
+
+    /// Which events it wants from an instruction. Asked once a launch for each.
+    fn subscribe(&self, site: &Site<'_>) -> Subscription {
+        Subscription::BOTH
+    }
+
+    /// A block is about to run.
+    fn begin_block(&mut self, block_id: Dim3) {}
+
+    /// A warp is about to execute an instruction.
+    fn event(&mut self, event: &TraceEvent<'_>) {}
+
+    /// A warp has executed an instruction. After a branch, call or return this comes at once. After an
+    /// instruction that waits, it comes when lanes go on, with all those that go on together.
+    fn post_event(&mut self, event: &TraceEvent<'_>) {}
+
+    /// Every thread of a block has exited.
+    fn end_block(&mut self, block_id: Dim3) {}
+
+    /// The launch is over, whether it finished or failed.
+    fn end_launch(&mut self) {}
+
+    /// An empty generator that will watch some of this launch's blocks on another thread. It gets the block
+    /// and instruction calls only, and comes back through [`merge`](Self::merge) before the launch ends.
+    ///
+    /// With `None`, the launch runs on one thread, and this generator sees its blocks in order.
+    fn fork(&self) -> Option<Box<dyn TraceGenerator>> {
+        None
+    }
+
+    /// Takes in what a [`fork`](Self::fork) saw. Downcast it to the type that was forked.
+    fn merge(&mut self, fork: Box<dyn Any>) {}
+}

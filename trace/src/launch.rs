@@ -1,0 +1,120 @@
+use std::fmt;
+use std::sync::Arc;
+
+use crate::{KernelCode, Space};
+
+/// Sizes or coordinates in three dimensions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Dim3 {
+    /// The dimension that varies fastest.
+    pub x: u32,
+    /// The second dimension.
+    pub y: u32,
+    /// The dimension that varies slowest.
+    pub z: u32,
+}
+
+impl Dim3 {
+    /// The size of a single thing.
+    pub const ONE: Self = Self::new(1, 1, 1);
+
+    /// From its three parts.
+    pub const fn new(x: u32, y: u32, z: u32) -> Self {
+        Self { x, y, z }
+    }
+
+    /// How many points a box of this size holds, or `u64::MAX` if it is more.
+    pub fn volume(self) -> u64 {
+        (u64::from(self.x) * u64::from(self.y)).saturating_mul(u64::from(self.z))
+    }
+
+    /// The coordinates of the point with that index in a box of this size.
+    ///
+    /// # Panics
+    /// If the box is empty.
+    pub fn point(self, index: u64) -> Self {
+        let (x, y) = (u64::from(self.x), u64::from(self.y));
+        Self::new((index % x) as u32, (index / x % y) as u32, (index / x / y) as u32)
+    }
+
+    /// The index of that point in a box of this size.
+    pub fn index(self, point: Self) -> u64 {
+        (u64::from(point.z) * u64::from(self.y) + u64::from(point.y)) * u64::from(self.x) + u64::from(point.x)
+    }
+}
+
+impl From<u32> for Dim3 {
+    fn from(x: u32) -> Self {
+        Self::new(x, 1, 1)
+    }
+}
+
+impl From<[u32; 2]> for Dim3 {
+    fn from([x, y]: [u32; 2]) -> Self {
+        Self::new(x, y, 1)
+    }
+}
+
+impl From<[u32; 3]> for Dim3 {
+    fn from([x, y, z]: [u32; 3]) -> Self {
+        Self::new(x, y, z)
+    }
+}
+
+impl From<Dim3> for [u32; 3] {
+    fn from(Dim3 { x, y, z }: Dim3) -> Self {
+        [x, y, z]
+    }
+}
+
+impl fmt::Display for Dim3 {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "({},{},{})", self.x, self.y, self.z)
+    }
+}
+
+/// A named piece of guest memory: a buffer or a variable.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Allocation {
+    /// The buffer's or variable's name.
+    pub name: Arc<str>,
+    /// Where it lives.
+    pub space: Space,
+    /// Its first address in that space.
+    pub address: u64,
+    /// Its length in bytes.
+    pub size: u64,
+}
+
+impl Allocation {
+    /// From its parts.
+    pub fn new(name: Arc<str>, space: Space, address: u64, size: u64) -> Self {
+        Self { name, space, address, size }
+    }
+}
+
+/// What a generator learns when a launch begins.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LaunchInfo {
+    /// The kernel's instructions, by PC.
+    pub code: Arc<KernelCode>,
+    /// Blocks in the grid.
+    pub grid_dim: Dim3,
+    /// Threads in a block.
+    pub block_dim: Dim3,
+    /// Blocks in a cluster.
+    pub cluster_dim: Dim3,
+    /// Bytes of shared memory for each block, static and dynamic together.
+    pub shared_bytes: u32,
+    /// The global, constant and shared memory that the kernel can reach.
+    pub allocations: Vec<Allocation>,
+}
+
+impl LaunchInfo {
+    /// A launch with no clusters and no memory.
+    pub fn new(code: Arc<KernelCode>, grid_dim: Dim3, block_dim: Dim3) -> Self {
+        Self { code, grid_dim, block_dim, cluster_dim: Dim3::ONE, shared_bytes: 0, allocations: Vec::new() }
+    }
+}

@@ -1,0 +1,12 @@
+//! What an emulated kernel does, as a stream of events, and the generators that read the stream.
+
+pub mod address;
+mod code;
+mod event;
+mod generator;
+mod launch;
+
+pub use code::{KernelCode, Site};
+pub use event::{Access, LaneMask, Reconvergence, RegisterValues, Space, TraceEvent, Transfer, WARP_SIZE};
+pub use generator::{Needs, Subscription, TraceGenerator};
+pub use launch::{Allocation, Dim3, LaunchInfo};
