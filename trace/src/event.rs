@@ -1,7 +1,7 @@
 use bitvec::array::BitArray;
 use ptxemu_parser::ir::{Instruction, Register, SourcePosition};
 
-use crate::{Dim3, KernelCode, Site};
+use crate::{Dim3, KernelCode, Site, address};
 
 /// Lanes in a warp.
 pub const WARP_SIZE: usize = 32;
@@ -23,7 +23,7 @@ pub enum Space {
     Const,
     /// The kernel's parameters.
     Param,
-    /// More than one of the others, through generic addresses: see [`address::resolve`](crate::address::resolve).
+    /// More than one of the others, through generic addresses: see [`TraceEvent::accesses`].
     Generic,
 }
 
@@ -163,6 +163,21 @@ impl<'a> TraceEvent<'a> {
         (self.memory_addresses, self.memory_size, self.transfers) = (&[], 0, &[]);
         (self.memory_space, self.memory_access, self.memory_stride) = (None, None, None);
         (self.reconvergence.split, self.reconvergence.merged) = (0, 0);
+    }
+
+    /// Each lane that has an address, with the space that it really reaches and the address there.
+    /// The space is never [`Space::Generic`].
+    pub fn accesses(&self) -> impl Iterator<Item = (usize, Space, u64)> + use<'a> {
+        let (mut lanes, space) = (self.active.data, self.memory_space);
+        self.memory_addresses.iter().map_while(move |&address| {
+            let lane = lanes.trailing_zeros() as usize;
+            lanes &= lanes.checked_sub(1)?;
+            let (space, address) = match space? {
+                Space::Generic => address::resolve(address),
+                space => (space, address),
+            };
+            Some((lane, space, address))
+        })
     }
 
     /// The instruction with its function and module.

@@ -1,6 +1,7 @@
 //! What an emulated kernel does, as a stream of events, and the generators that read the stream.
 
 pub mod address;
+pub mod analyzers;
 mod code;
 mod event;
 mod generator;

@@ -1,0 +1,134 @@
+//! What an analyzer found, as plain data.
+
+use std::cmp::Reverse;
+use std::fmt;
+
+use super::Place;
+
+/// An analyzer's findings for one launch.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Analysis {
+    /// The analyzer's name, as `coalescing`.
+    pub name: &'static str,
+    /// The launch's totals. An analyzer always gives the same names, in the same order.
+    pub metrics: Vec<(&'static str, Value)>,
+    /// A row for each instruction that was measured and ran, in order of PC.
+    pub instructions: Table,
+    /// A row for each line of source, or of PTX where there is no `.loc`. Its place is its first instruction's.
+    pub lines: Table,
+    /// What could be better, the costliest first.
+    pub remarks: Vec<Remark>,
+}
+
+/// A figure.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value {
+    /// A whole number.
+    Count(u64),
+    /// A share, from 0 to 1.
+    Ratio(f64),
+    /// The column doesn't apply to this row. Never a metric.
+    Missing,
+}
+
+/// Figures for places in the code.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Table {
+    /// The names of each row's values.
+    pub columns: Vec<&'static str>,
+    /// The rows.
+    pub rows: Vec<Row>,
+}
+
+/// The figures for one place.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Row {
+    /// What they are about.
+    pub place: Place,
+    /// One for each of the table's columns.
+    pub values: Vec<Value>,
+}
+
+/// Something that a line does badly. It is displayed as its place, then its text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Remark {
+    /// The line.
+    pub place: Place,
+    /// The work wasted: sectors, wavefronts or warp instructions. Roughly comparable between analyzers.
+    pub cost: u64,
+    /// What happens there, as "stores touch 32 sectors a request where 4 would do".
+    pub text: String,
+    /// What to try, as a sentence.
+    pub advice: &'static str,
+}
+
+impl Analysis {
+    /// From its parts. The remarks may come in any order.
+    pub fn new(
+        name: &'static str,
+        metrics: Vec<(&'static str, Value)>,
+        instructions: Table,
+        lines: Table,
+        mut remarks: Vec<Remark>,
+    ) -> Self {
+        remarks.sort_by_key(|remark| (Reverse(remark.cost), remark.place.pc));
+        Self { name, metrics, instructions, lines, remarks }
+    }
+
+    /// The total of that name.
+    pub fn metric(&self, name: &str) -> Option<Value> {
+        self.metrics.iter().find(|(key, _)| *key == name).map(|&(_, value)| value)
+    }
+}
+
+impl Value {
+    /// `part` of `whole`, as an efficiency: 1 if there was nothing to do.
+    pub(super) fn efficiency(part: u64, whole: u64) -> Self {
+        Self::Ratio(if whole == 0 { 1.0 } else { part as f64 / whole as f64 })
+    }
+}
+
+impl Table {
+    /// From the columns' names, and each row's place and values.
+    pub fn new<const N: usize>(
+        columns: [&'static str; N],
+        rows: impl IntoIterator<Item = (Place, [Value; N])>,
+    ) -> Self {
+        let rows = rows.into_iter().map(|(place, values)| Row { place, values: values.into() });
+        Self { columns: columns.into(), rows: rows.collect() }
+    }
+
+    /// Each row's value in the column of that name. Empty if there is no such column.
+    pub fn column(&self, name: &str) -> impl Iterator<Item = Value> + use<'_> {
+        let index = self.columns.iter().position(|column| *column == name);
+        self.rows.iter().filter_map(move |row| row.values.get(index?).copied())
+    }
+}
+
+impl Remark {
+    /// From its parts.
+    pub fn new(place: Place, cost: u64, text: String, advice: &'static str) -> Self {
+        Self { place, cost, text, advice }
+    }
+}
+
+impl fmt::Display for Value {
+    /// As `4,096`, `87.5%` or `-`.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Count(count) => f.pad(&super::wording::grouped(count)),
+            Self::Ratio(ratio) => f.pad(&format!("{:.1}%", 100.0 * ratio)),
+            Self::Missing => f.pad("-"),
+        }
+    }
+}
+
+impl fmt::Display for Remark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.place, self.text)
+    }
+}

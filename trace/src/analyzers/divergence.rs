@@ -1,0 +1,220 @@
+use std::any::Any;
+use std::cmp::Reverse;
+use std::ops::Range;
+use std::sync::Arc;
+
+use ptxemu_parser::ir::{Instruction, Opcode, Operand};
+
+use super::place::by_line;
+use super::segments::segments;
+use super::splits::{Splits, Warps};
+use super::wording::{counted, grouped};
+use super::{Analysis, Analyzer, Place, Remark, Table, Value};
+use crate::{Dim3, KernelCode, LaunchInfo, Site, Subscription, TraceEvent, TraceGenerator, WARP_SIZE};
+
+const BRANCH_COLUMNS: [&str; 6] =
+    ["branches", "divergent_branches", "idle_lanes", "rejoins", "rejoin_pc", "rejoin_ptx_line"];
+const LINE_COLUMNS: [&str; 5] =
+    ["branches", "divergent_branches", "idle_lanes", "branch_efficiency", "simt_efficiency"];
+const ADVICE: &str = "Group the work so that the 32 lanes of a warp take the same path.";
+
+/// Counts how often each branch runs and splits its warp, and finds where the sides rejoin.
+///
+/// A branch is any instruction that can send a warp's lanes different ways. The sides rejoin at the first
+/// instruction that lanes from all of them run together.
+#[derive(Clone, Debug, Default)]
+pub struct Divergence {
+    code: Option<Arc<KernelCode>>,
+    /// For each PC, an index into `segments` and `splits`.
+    segment_at: Arc<[u32]>,
+    segments: Vec<Segment>,
+    splits: Vec<Splits>,
+    warps: Warps,
+}
+
+/// Instructions that are counted together, by the event of the last.
+#[derive(Clone, Debug)]
+struct Segment {
+    pcs: Range<usize>,
+    ends_in_branch: bool,
+    runs: u64,
+    /// The sum over the runs of the lanes that weren't there.
+    missing_lanes: u64,
+}
+
+impl TraceGenerator for Divergence {
+    fn begin_launch(&mut self, launch: &LaunchInfo) {
+        let segment = |pcs: Range<usize>| {
+            let ends_in_branch =
+                launch.code.site(pcs.end - 1).is_some_and(|last| is_branch(last.instruction));
+            Segment { pcs, ends_in_branch, runs: 0, missing_lanes: 0 }
+        };
+        self.segments = segments(&launch.code).into_iter().map(segment).collect();
+        let indices = (0..).zip(&self.segments);
+        self.segment_at =
+            indices.flat_map(|(index, segment)| segment.pcs.clone().map(move |_| index)).collect();
+        self.splits = vec![Splits::default(); self.segments.len()];
+        (self.code, self.warps) = (Some(Arc::clone(&launch.code)), Warps::default());
+    }
+
+    fn subscribe(&self, site: &Site<'_>) -> Subscription {
+        Subscription::before_if(self.segment_at.get(site.pc) != self.segment_at.get(site.pc + 1))
+    }
+
+    fn event(&mut self, event: &TraceEvent<'_>) {
+        let (index, lanes) = (self.segment_at[event.pc] as usize, event.present.data);
+        let segment = &mut self.segments[index];
+        segment.runs += 1;
+        if lanes != u32::MAX {
+            segment.missing_lanes += u64::from(lanes.count_zeros());
+        }
+        let warp = self.warps.get(event.block_id, event.warp);
+        warp.run(lanes, &segment.pcs, &mut self.splits);
+        let guard_parts = event.active.data != 0 && event.active.data != lanes;
+        if segment.ends_in_branch && (guard_parts || event.reconvergence.split > 0) {
+            warp.split(lanes, index, &mut self.splits);
+        }
+    }
+
+    fn end_block(&mut self, block_id: Dim3) {
+        self.warps.end_block(block_id, &mut self.splits);
+    }
+
+    fn end_launch(&mut self) {
+        self.warps.end_all(&mut self.splits);
+    }
+
+    fn fork(&self) -> Option<Box<dyn TraceGenerator>> {
+        let unrun = |segment: &Segment| Segment { runs: 0, missing_lanes: 0, ..segment.clone() };
+        Some(Box::new(Self {
+            segment_at: Arc::clone(&self.segment_at),
+            segments: self.segments.iter().map(unrun).collect(),
+            splits: vec![Splits::default(); self.splits.len()],
+            ..Self::default()
+        }))
+    }
+
+    fn merge(&mut self, fork: Box<dyn Any>) {
+        let mut fork = fork.downcast::<Self>().expect("a fork has its parent's type");
+        fork.end_launch();
+        for (total, other) in self.segments.iter_mut().zip(&fork.segments) {
+            total.runs += other.runs;
+            total.missing_lanes += other.missing_lanes;
+        }
+        self.splits.iter_mut().zip(&fork.splits).for_each(|(total, other)| total.add(other));
+    }
+}
+
+fn is_branch(instruction: &Instruction) -> bool {
+    match instruction.opcode() {
+        Some(Opcode::Brx) => true,
+        Some(Opcode::Call)
+            if instruction.operands.iter().any(|each| matches!(each, Operand::Register(..))) =>
+        {
+            true
+        }
+        Some(Opcode::Bra | Opcode::Call | Opcode::Ret | Opcode::Exit) => instruction.guard.is_some(),
+        _ => false,
+    }
+}
+
+/// The counts of an instruction, a line or the launch.
+#[derive(Clone, Debug, Default)]
+struct Figures {
+    instructions: u64,
+    missing_lanes: u64,
+    branches: u64,
+    splits: Splits,
+}
+
+impl Figures {
+    fn add(&mut self, other: &Self) {
+        self.instructions += other.instructions;
+        self.missing_lanes += other.missing_lanes;
+        self.branches += other.branches;
+        self.splits.add(&other.splits);
+    }
+
+    fn line_values(&self) -> [Value; 5] {
+        let slots = self.instructions * WARP_SIZE as u64;
+        [
+            Value::Count(self.branches),
+            Value::Count(self.splits.count),
+            Value::Count(self.splits.idle_lanes),
+            Value::efficiency(self.branches - self.splits.count, self.branches),
+            Value::efficiency(slots - self.missing_lanes, slots),
+        ]
+    }
+}
+
+impl Divergence {
+    fn place(&self, pc: usize) -> Option<Place> {
+        self.code.as_ref()?.site(pc).map(|site| Place::new(&site))
+    }
+
+    /// Every instruction that ran.
+    fn figures(&self) -> Vec<(Place, Figures)> {
+        let mut all = Vec::new();
+        for (segment, splits) in
+            self.segments.iter().zip(&self.splits).filter(|(segment, _)| segment.runs > 0)
+        {
+            for place in segment.pcs.clone().filter_map(|pc| self.place(pc)) {
+                let is_branch = segment.ends_in_branch && place.pc + 1 == segment.pcs.end;
+                let (branches, splits) =
+                    if is_branch { (segment.runs, splits.clone()) } else { Default::default() };
+                let Segment { runs: instructions, missing_lanes, .. } = *segment;
+                all.push((place, Figures { instructions, missing_lanes, branches, splits }));
+            }
+        }
+        all
+    }
+
+    /// Where the sides met most often.
+    fn usual_rejoin(&self, splits: &Splits) -> Option<Place> {
+        self.place(splits.rejoins.iter().max_by_key(|&&(pc, times)| (times, Reverse(pc)))?.0)
+    }
+
+    fn branch_values(&self, Figures { branches, splits, .. }: &Figures) -> [Value; 6] {
+        let rejoin = self.usual_rejoin(splits);
+        [
+            Value::Count(*branches),
+            Value::Count(splits.count),
+            Value::Count(splits.idle_lanes),
+            Value::Count(splits.rejoins.iter().map(|(_, times)| times).sum()),
+            rejoin.as_ref().map_or(Value::Missing, |place| Value::Count(place.pc as u64)),
+            rejoin.as_ref().map_or(Value::Missing, |place| Value::Count(place.ptx_line.into())),
+        ]
+    }
+
+    fn remark(&self, place: Place, Figures { branches, splits, .. }: &Figures) -> Remark {
+        let cost = splits.idle_lanes.div_ceil(WARP_SIZE as u64);
+        let ending = match self.usual_rejoin(splits) {
+            Some(rejoin) if splits.rejoins.len() > 1 => format!("lanes rejoin most often at {rejoin}"),
+            Some(rejoin) => format!("lanes rejoin at {rejoin}"),
+            None => "lanes never rejoin".to_owned(),
+        };
+        let (count, runs) = (grouped(splits.count), counted(*branches, "run"));
+        let waste = counted(cost, "warp instruction");
+        let text = format!("splits the warp in {count} of {runs}, which wastes {waste}; {ending}");
+        Remark::new(place, cost, text, ADVICE)
+    }
+}
+
+impl Analyzer for Divergence {
+    fn analysis(&self) -> Analysis {
+        let all = self.figures();
+        let mut total = Figures::default();
+        all.iter().for_each(|(_, figures)| total.add(figures));
+        let metrics = LINE_COLUMNS.into_iter().zip(total.line_values()).collect();
+
+        let branches = all.iter().filter(|(_, figures)| figures.branches > 0);
+        let wasteful = branches.clone().filter(|(_, figures)| figures.splits.idle_lanes > 0).cloned();
+        let remarks =
+            by_line(wasteful, Figures::add).into_iter().map(|(place, sum)| self.remark(place, &sum));
+        let branches = branches.map(|(place, figures)| (place.clone(), self.branch_values(figures)));
+        let branches = Table::new(BRANCH_COLUMNS, branches);
+
+        let lines = by_line(all, Figures::add).into_iter().map(|(place, sum)| (place, sum.line_values()));
+        Analysis::new("divergence", metrics, branches, Table::new(LINE_COLUMNS, lines), remarks.collect())
+    }
+}
