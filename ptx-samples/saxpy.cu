@@ -1,0 +1,7 @@
+// y = a * x + y, with a thread for each element. The grid is rounded up, so the last threads have none.
+extern "C" __global__ void saxpy(int n, float a, const float* x, float* y) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) {
+        y[i] = a * x[i] + y[i];
+    }
+}
