@@ -1,4 +1,4 @@
-use super::{Instruction, Linkage, SourcePosition, Span, VariableId};
+use super::{Attribute, DebugSymbol, Instruction, Linkage, SourcePosition, Span, Statement, VariableId};
 
 /// An index into [`Module::functions`](super::Module::functions).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -26,6 +26,10 @@ pub struct Function {
     pub results: Vec<VariableId>,
     /// The input parameters.
     pub parameters: Vec<VariableId>,
+    /// Whether the parameters are declared in the body, as a kernel's were before PTX 1.4.
+    pub parameters_in_body: bool,
+    /// Its `.attribute` list.
+    pub attributes: Vec<Attribute>,
     /// The directives between its parameters and its body.
     pub tuning: Tuning,
     /// The function that `.alias` makes it another name for.
@@ -52,6 +56,20 @@ pub struct Tuning {
     pub max_cluster_rank: Option<u32>,
     /// `.blocksareclusters`
     pub blocks_are_clusters: bool,
+    /// `.maxnreg`
+    pub max_registers: Option<u32>,
+    /// `.minnctapersm`
+    pub min_blocks_per_sm: Option<u32>,
+    /// `.maxnctapersm`
+    pub max_blocks_per_sm: Option<u32>,
+    /// `.noreturn`
+    pub no_return: bool,
+    /// `.abi_preserve`
+    pub abi_preserve: Option<u32>,
+    /// `.abi_preserve_control`
+    pub abi_preserve_control: Option<u32>,
+    /// The strings of `.pragma`.
+    pub pragmas: Vec<String>,
 }
 
 /// The inside of a function.
@@ -64,6 +82,8 @@ pub struct Body {
     pub labels: Vec<Label>,
     /// Its `.loc` directives.
     pub locations: Vec<Location>,
+    /// Everything between its braces, in the order of the text.
+    pub statements: Vec<Statement>,
 }
 
 /// A name that ends in a colon.
@@ -74,6 +94,8 @@ pub struct Label {
     pub name: String,
     /// What it names.
     pub target: LabelTarget,
+    /// The directives that follow a `.callprototype`, as `.noreturn`, if it has any.
+    pub tuning: Option<Box<Tuning>>,
 }
 
 /// What a label names.
@@ -103,6 +125,15 @@ pub struct Location {
     pub position: SourcePosition,
     /// For inlined code, the place of the call. It comes earlier in [`Body::locations`].
     pub inlined_at: Option<LocationId>,
+    /// For inlined code, where the debug sections hold the name of its function.
+    pub function_name: Option<Box<DebugSymbol>>,
+}
+
+impl Function {
+    /// The parameters that stand in parentheses after its name.
+    pub(crate) fn listed_parameters(&self) -> &[VariableId] {
+        if self.parameters_in_body { &[] } else { &self.parameters }
+    }
 }
 
 impl Body {

@@ -1,5 +1,6 @@
 //! The typed form of a PTX module. Every name in it is resolved.
 
+mod debug;
 mod function;
 mod instruction;
 mod keyword;
@@ -8,9 +9,11 @@ mod module;
 mod opcode;
 mod operand;
 mod special;
+mod statement;
 mod types;
 mod variable;
 
+pub use debug::*;
 pub use function::*;
 pub use instruction::*;
 pub use modifier::*;
@@ -18,5 +21,6 @@ pub use module::*;
 pub use opcode::*;
 pub use operand::*;
 pub use special::*;
+pub use statement::*;
 pub use types::*;
 pub use variable::*;

@@ -1,6 +1,6 @@
 use std::ops::Index;
 
-use super::{Function, FunctionId, Variable, VariableId};
+use super::{Function, FunctionId, Item, StateSpace, Symbol, Variable, VariableId};
 
 /// A stretch of the module's text. It says where something stood and not what it is, so any two spans are
 /// equal: a module that is printed and parsed again equals the first.
@@ -37,6 +37,8 @@ pub struct Module {
     pub functions: Vec<Function>,
     /// The `.file` directives.
     pub files: Vec<SourceFile>,
+    /// Everything after the header, in the order of the text.
+    pub items: Vec<Item>,
 }
 
 /// A `.file` directive.
@@ -47,6 +49,10 @@ pub struct SourceFile {
     pub index: u32,
     /// The path, as the compiler wrote it.
     pub path: String,
+    /// When the file last changed, in seconds since 1970; 0 if not stated.
+    pub timestamp: u64,
+    /// Its size in bytes; 0 if not stated.
+    pub size: u64,
 }
 
 /// A place in the source that the PTX was compiled from.
@@ -70,6 +76,12 @@ impl Module {
     /// The path of the `.file` with that index.
     pub fn file_path(&self, index: u32) -> Option<&str> {
         self.files.iter().find(|file| file.index == index).map(|file| file.path.as_str())
+    }
+
+    /// Before PTX 3.1, a global variable's name in an initialiser meant its generic address.
+    pub(crate) fn is_implicitly_generic(&self, symbol: Symbol) -> bool {
+        self.version < (3, 1)
+            && matches!(symbol, Symbol::Variable(id) if self[id].space == StateSpace::Global)
     }
 }
 

@@ -72,6 +72,8 @@ pub enum Operand {
     Not(Register),
     /// `-a.h0`, in `vmad`
     Minus(Register, Option<Selector>),
+    /// `%r1+4`, outside an address: a register and a number, never 0, added to it.
+    Sum(Register, Option<Selector>, i64),
     /// A special register with its component (1 for `%tid.y`) or its number (3 for `%envreg3`).
     Special(SpecialRegister, Option<u8>),
     /// `4`, `0f3F800000`, `WARP_SZ - 1`

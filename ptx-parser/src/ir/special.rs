@@ -21,3 +21,36 @@ keywords! {
         DynamicSmemSize = "dynamic_smem_size", CurrentGraphExec = "current_graph_exec",
     }
 }
+
+impl SpecialRegister {
+    /// Whether it has the components `.x` to `.w`.
+    pub fn is_vector(self) -> bool {
+        use SpecialRegister::*;
+        matches!(self, Tid | Ntid | Ctaid | Nctaid | Clusterid | Nclusterid | ClusterCtaid | ClusterNctaid)
+    }
+
+    /// For a numbered family: the text before the number, the text after it, and how many there are.
+    pub(crate) fn numbering(self) -> Option<(&'static str, &'static str, u8)> {
+        match self {
+            Self::Envreg => Some(("envreg", "", 32)),
+            Self::Pm => Some(("pm", "", 8)),
+            Self::Pm64 => Some(("pm", "_64", 8)),
+            Self::ReservedSmemOffset => Some(("reserved_smem_offset_", "", 2)),
+            _ => None,
+        }
+    }
+
+    /// The register that a name such as `%laneid` or `%envreg3` stands for, and its number if it has one.
+    pub(crate) fn from_identifier(identifier: &str) -> Option<(Self, Option<u8>)> {
+        let name = identifier.strip_prefix('%')?;
+        if let Some(register) = Self::from_name(name) {
+            return register.numbering().is_none().then_some((register, None));
+        }
+        Self::ALL.iter().find_map(|&register| {
+            let (prefix, suffix, count) = register.numbering()?;
+            let digits = name.strip_prefix(prefix)?.strip_suffix(suffix)?;
+            let number: u8 = digits.parse().ok()?;
+            (number < count && number.to_string() == digits).then_some((register, Some(number)))
+        })
+    }
+}

@@ -37,7 +37,7 @@ pub struct Variable {
     pub vector: u8,
     /// Array sizes, outermost first. `[]` is 0, unless an initialiser gives its length.
     pub dimensions: SmallVec<[u64; 1]>,
-    /// The 8 of `%r<8>`.
+    /// The 8 of `%r<8>`. Only registers have it: in other spaces, each name of a run is a variable.
     pub count: Option<u32>,
     /// `.align`
     pub align: Option<u32>,
@@ -47,6 +47,12 @@ pub struct Variable {
     pub pointer: Option<PointerAttribute>,
     /// The scalars of the initialiser, packed from the start as `ptxas` packs them. The rest are zero.
     pub initialiser: Option<Vec<Initialiser>>,
+    /// The members that a texture's, sampler's or surface's initialiser sets.
+    pub members: Vec<Member>,
+    /// Its `.attribute` list.
+    pub attributes: Vec<Attribute>,
+    /// The 2 of `.const[2]`, before PTX 2.2.
+    pub bank: Option<u8>,
     /// The function that declares it; `None` at module scope.
     pub owner: Option<FunctionId>,
     /// Where its name stands.
@@ -61,6 +67,35 @@ pub struct PointerAttribute {
     pub space: Option<StateSpace>,
     /// `.align`
     pub align: Option<u32>,
+}
+
+/// An entry of `.attribute(...)`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Attribute {
+    /// `.managed`
+    Managed,
+    /// `.unified`, with the upper and lower halves of its identifier.
+    Unified(u64, u64),
+}
+
+/// `filter_mode = nearest`, in the initialiser of a texture, sampler or surface.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Member {
+    /// What is set.
+    pub name: String,
+    /// What it is set to.
+    pub value: MemberValue,
+}
+
+/// The value of a [`Member`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum MemberValue {
+    /// `1`
+    Number(u64),
+    /// `nearest`
+    Word(String),
 }
 
 /// One scalar of an initialiser.

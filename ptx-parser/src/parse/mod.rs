@@ -1,0 +1,78 @@
+//! Text to IR in one pass: nom cuts the text into tokens, and a descent over them resolves names as it goes.
+
+mod arity;
+mod body;
+mod constant;
+mod debug;
+mod function;
+mod initialiser;
+mod instruction;
+mod labels;
+mod lexer;
+mod literal;
+mod modifier;
+mod module;
+mod names;
+mod operand;
+mod tokens;
+mod tuning;
+mod variable;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::error::{ParseError, Result};
+use crate::ir::{Modifier, Module, Span};
+use crate::limits;
+use lexer::Token;
+use names::Names;
+use tokens::Tokens;
+
+/// Parses one PTX file, of any version from 1.4 on.
+///
+/// An opcode or modifier that PTX doesn't define is no error: it is kept, as
+/// [`Mnemonic::Unknown`](crate::ir::Mnemonic::Unknown) or [`Modifier::Unknown`].
+///
+/// # Errors
+///
+/// The first fault of syntax, of naming or of a declaration, a wrong number of operands, or a module past
+/// one of the [`limits`].
+pub fn parse(text: &str) -> std::result::Result<Module, ParseError> {
+    if text.len() > limits::MODULE_BYTES {
+        let start = Span { start: 0, end: 0, line: 1 };
+        return Err(ParseError::new(start, "the module is larger than the limit of 4 GiB"));
+    }
+    let mut tokens = Tokens::new(text);
+    let module = module::header(&mut tokens)?;
+    let mut parser = Parser {
+        tokens,
+        module,
+        names: Names::new(),
+        modifiers: FxHashMap::default(),
+        file_indices: FxHashSet::default(),
+        expanded_names: 0,
+    };
+    parser.items()?;
+    Ok(parser.module)
+}
+
+struct Parser<'a> {
+    tokens: Tokens<'a>,
+    module: Module,
+    names: Names,
+    /// The modifiers met so far: one look-up here is quicker than trying each kind of keyword.
+    modifiers: FxHashMap<&'a str, Modifier>,
+    file_indices: FxHashSet<u32>,
+    expanded_names: usize,
+}
+
+impl<'a> Parser<'a> {
+    /// The names that `prefix<count>` stands for.
+    fn expand(&mut self, prefix: Token<'a>, count: u32) -> Result<impl Iterator<Item = String> + use<'a>> {
+        self.expanded_names = self.expanded_names.saturating_add(count as usize);
+        if self.expanded_names > limits::EXPANDED_NAMES {
+            let limit = limits::EXPANDED_NAMES;
+            return prefix.fail(format!("`name<count>` makes more than the limit of {limit} names"));
+        }
+        Ok((0..count).map(move |index| format!("{}{index}", prefix.text)))
+    }
+}

@@ -1,0 +1,159 @@
+//! A module's header, and the things at module scope.
+
+use super::Parser;
+use super::lexer::{Kind, Token};
+use super::tokens::Tokens;
+use crate::error::Result;
+use crate::ir::{Directive, FunctionId, Item, Linkage, Module, SourceFile};
+
+/// `.version`, `.target` and `.address_size`, as an empty module.
+pub(super) fn header(tokens: &mut Tokens<'_>) -> Result<Module> {
+    if !tokens.eat(".version") {
+        return tokens.unexpected("`.version`, with which PTX starts");
+    }
+    let numbers = tokens.current.text.split_once('.');
+    let Some(version) = numbers.and_then(|(major, minor)| major.parse().ok().zip(minor.parse().ok())) else {
+        return tokens.unexpected("a version such as `8.0`");
+    };
+    tokens.advance();
+    if !tokens.at(".target") {
+        return tokens.unexpected("`.target`");
+    }
+    let mut target = Vec::new();
+    while tokens.eat(".target") {
+        target.extend(tokens.target_words()?);
+    }
+    let mut address_size = None;
+    if tokens.eat(".address_size") {
+        let token = tokens.current;
+        address_size = Some(tokens.integer("an address size")?);
+        if !matches!(address_size, Some(32 | 64)) {
+            return token.fail("the address size must be 32 or 64");
+        }
+    }
+    let (variables, functions, files, items) = Default::default();
+    Ok(Module { version, target, address_size, variables, functions, files, items })
+}
+
+impl Tokens<'_> {
+    fn target_words(&mut self) -> Result<Vec<String>> {
+        self.separated(|tokens| Ok(tokens.identifier("a target such as `sm_90`")?.text.to_owned()))
+    }
+
+    /// What follows `.pragma`.
+    pub(super) fn pragma_strings(&mut self) -> Result<Vec<String>> {
+        let strings = self.separated(Self::string)?;
+        self.expect(";")?;
+        Ok(strings)
+    }
+
+    /// A directive that may stand in any scope, if one is next.
+    pub(super) fn directive(&mut self) -> Result<Option<Directive>> {
+        Ok(if self.eat(".pragma") {
+            Some(Directive::Pragma(self.pragma_strings()?))
+        } else if self.eat(".target") {
+            Some(Directive::Target(self.target_words()?))
+        } else {
+            let line = self.eat_kind(Kind::Dwarf).and_then(|token| token.text.strip_prefix("@@DWARF"));
+            let is_blank = |c: char| c == '\0' || c.is_ascii_whitespace();
+            line.map(|line| Directive::Dwarf(line.trim_matches(is_blank).to_owned()))
+        })
+    }
+
+    pub(super) fn linkage(&mut self) -> Linkage {
+        let linkage = self.eat_keyword(|word| match word {
+            "extern" => Some(Linkage::Extern),
+            "visible" => Some(Linkage::Visible),
+            "weak" => Some(Linkage::Weak),
+            "common" => Some(Linkage::Common),
+            _ => None,
+        });
+        linkage.unwrap_or_default()
+    }
+}
+
+impl Parser<'_> {
+    pub(super) fn items(&mut self) -> Result<()> {
+        while self.tokens.current.kind != Kind::End {
+            let item = if let Some(directive) = self.tokens.directive()? {
+                Item::Directive(directive)
+            } else if self.tokens.eat(".file") {
+                self.file()?
+            } else if self.tokens.eat(".section") {
+                Item::Section(self.tokens.section()?)
+            } else if self.tokens.eat(".alias") {
+                self.alias()?
+            } else {
+                self.declaration()?;
+                continue;
+            };
+            self.module.items.push(item);
+        }
+        Ok(())
+    }
+
+    fn declaration(&mut self) -> Result<()> {
+        let linkage = self.tokens.linkage();
+        if self.tokens.at(".entry") || self.tokens.at(".func") {
+            let item = self.function(linkage)?;
+            self.module.items.push(item);
+        } else if self.tokens.at_variable() {
+            let item = if linkage == Linkage::Extern { Item::ExternVariable } else { Item::Variable };
+            let variables = self.variables(linkage, None)?;
+            self.module.items.extend(variables.into_iter().map(item));
+        } else if matches!(self.tokens.current.text, ".version" | ".address_size") {
+            let directive = self.tokens.current;
+            return directive.fail(format!("{directive} may stand only once, at the start of the module"));
+        } else {
+            return self.tokens.unexpected("a kernel, a function, a variable or a directive");
+        }
+        Ok(())
+    }
+
+    fn file(&mut self) -> Result<Item> {
+        let token = self.tokens.current;
+        let index = self.tokens.integer("a file number")?;
+        if !self.file_indices.insert(index) {
+            return token.fail(format!("file {index} is already declared"));
+        }
+        let path = self.tokens.string()?;
+        let timestamp = if self.tokens.eat(",") { self.tokens.integer("a timestamp")? } else { 0 };
+        let size = if self.tokens.eat(",") { self.tokens.integer("a file size")? } else { 0 };
+        self.module.files.push(SourceFile { index, path, timestamp, size });
+        Ok(Item::File(self.module.files.len() - 1))
+    }
+
+    fn alias(&mut self) -> Result<Item> {
+        let name = self.tokens.current;
+        let alias = self.function_name()?;
+        self.tokens.expect(",")?;
+        let target = self.function_name()?;
+        self.tokens.expect(";")?;
+        self.check_undefined(name, alias)?;
+        // With no chain longer than this, none can be a loop, and following one is quick.
+        const LONGEST_CHAIN: usize = 64;
+        let mut chain = std::iter::successors(Some(target), |&function| self.module[function].alias_of);
+        if chain.by_ref().take(LONGEST_CHAIN).any(|function| function == alias) {
+            return name.fail(format!("{name} would be an alias of itself"));
+        }
+        if chain.next().is_some() {
+            return name.fail(format!("this chain of aliases is longer than the limit of {LONGEST_CHAIN}"));
+        }
+        self.module.functions[alias.0 as usize].alias_of = Some(target);
+        Ok(Item::Alias(alias))
+    }
+
+    /// The name of a function that has been declared.
+    pub(super) fn function_name(&mut self) -> Result<FunctionId> {
+        let name = self.tokens.identifier("the name of a function")?;
+        match self.names.function(name.text) {
+            Some(function) => Ok(function),
+            None if self.names.variable(name.text).is_some() => name.fail(format!("{name} isn't a function")),
+            None => self.undeclared(name),
+        }
+    }
+
+    pub(super) fn undeclared<T>(&self, name: Token<'_>) -> Result<T> {
+        name.fail(format!("{name} isn't declared{}", self.names.hint(name.text)))
+    }
+}
