@@ -83,6 +83,14 @@ pub trait TraceGenerator: Any + Send {
         None
     }
 
-    /// Takes in what a [`fork`](Self::fork) saw. Downcast it to the type that was forked.
+    /// Takes in what a [`fork`](Self::fork) saw. [`forked`] gives it its type back.
     fn merge(&mut self, fork: Box<dyn Any>) {}
+}
+
+/// What [`TraceGenerator::merge`] is given, as the type that was forked.
+///
+/// # Panics
+/// If [`TraceGenerator::fork`] returned another type than `G`.
+pub fn forked<G: TraceGenerator>(fork: Box<dyn Any>) -> G {
+    *fork.downcast().expect("a fork has the type of the generator that merges it")
 }

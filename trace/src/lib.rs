@@ -3,11 +3,14 @@
 pub mod address;
 pub mod analyzers;
 mod code;
+mod display;
 mod event;
 mod generator;
 mod launch;
+mod segments;
+pub mod sinks;
 
 pub use code::{KernelCode, Site};
 pub use event::{Access, LaneMask, Reconvergence, RegisterValues, Space, TraceEvent, Transfer, WARP_SIZE};
-pub use generator::{Needs, Subscription, TraceGenerator};
+pub use generator::{Needs, Subscription, TraceGenerator, forked};
 pub use launch::{Allocation, Dim3, LaunchInfo};

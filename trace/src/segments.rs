@@ -2,39 +2,55 @@
 
 use std::ops::Range;
 
-use ptxemu_parser::ir::{LabelTarget, Opcode};
+use ptxemu_parser::cfg::Cfg;
+use ptxemu_parser::ir::Opcode;
 
 use crate::KernelCode;
 
 /// The basic blocks of every function, cut again after each call and barrier, where lanes part and meet too.
-/// They cover all PCs, in order.
-pub(crate) fn segments(code: &KernelCode) -> Vec<Range<usize>> {
-    let mut starts = vec![code.len()];
-    for (id, pcs) in code.functions() {
-        let Some(body) = &code.module()[*id].body else { continue };
-        starts.push(pcs.start);
-        starts.extend(body.labels.iter().filter_map(|label| match label.target {
-            LabelTarget::Instruction(index) => Some(pcs.start + index),
-            _ => None,
-        }));
-        for (pc, instruction) in pcs.clone().zip(&body.instructions) {
-            if matches!(
-                instruction.opcode(),
-                Some(
-                    Opcode::Bra
-                        | Opcode::Brx
-                        | Opcode::Ret
-                        | Opcode::Exit
-                        | Opcode::Call
-                        | Opcode::Bar
-                        | Opcode::Barrier
-                )
-            ) {
-                starts.push(pc + 1);
+#[derive(Debug, Default)]
+pub(crate) struct Segments {
+    /// Each one's first PC, and then the end of the code.
+    starts: Vec<usize>,
+    /// For each PC, its segment.
+    indices: Vec<u32>,
+}
+
+impl Segments {
+    pub(crate) fn new(code: &KernelCode) -> Self {
+        let mut starts = vec![code.len()];
+        for (id, pcs) in code.functions() {
+            let Some(body) = &code.module()[*id].body else { continue };
+            starts.extend(Cfg::new(body).blocks().iter().map(|block| pcs.start + block.instructions.start));
+            for (pc, instruction) in pcs.clone().zip(&body.instructions) {
+                if matches!(instruction.opcode(), Some(Opcode::Call | Opcode::Bar | Opcode::Barrier)) {
+                    starts.push(pc + 1);
+                }
             }
         }
+        starts.sort_unstable();
+        starts.dedup();
+        let indices =
+            (0..).zip(starts.windows(2)).flat_map(|(index, pair)| (pair[0]..pair[1]).map(move |_| index));
+        Self { indices: indices.collect(), starts }
     }
-    starts.sort_unstable();
-    starts.dedup();
-    starts.windows(2).map(|pair| pair[0]..pair[1]).collect()
+
+    /// Each one's PCs, in order. None is empty.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = Range<usize>> {
+        self.starts.windows(2).map(|pair| pair[0]..pair[1])
+    }
+
+    /// The one that holds that PC.
+    #[inline]
+    pub(crate) fn index(&self, pc: usize) -> usize {
+        self.indices[pc] as usize
+    }
+
+    pub(crate) fn starts_at(&self, pc: usize) -> bool {
+        self.starts.binary_search(&pc).is_ok()
+    }
+
+    pub(crate) fn ends_at(&self, pc: usize) -> bool {
+        self.starts_at(pc + 1)
+    }
 }

@@ -6,7 +6,7 @@ use super::requests::{Example, Request, Requests, Terms, is_load_or_store};
 use super::shapes::Shapes;
 use super::wavefronts::{self, WORD};
 use super::{Analysis, Analyzer};
-use crate::{LaunchInfo, Site, Space, Subscription, TraceEvent, TraceGenerator};
+use crate::{LaunchInfo, Site, Space, Subscription, TraceEvent, TraceGenerator, forked};
 
 /// Bytes in a row of `ldmatrix` and `stmatrix`.
 const MATRIX_ROW: u32 = 16;
@@ -69,7 +69,7 @@ impl TraceGenerator for Banks {
     }
 
     fn merge(&mut self, fork: Box<dyn Any>) {
-        self.requests.merge(&fork.downcast::<Self>().expect("a fork has its parent's type").requests);
+        self.requests.merge(&forked::<Self>(fork).requests);
     }
 }
 

@@ -5,7 +5,7 @@ use ptxemu_parser::ir::StateSpace;
 use super::requests::{Cost, Example, Request, Requests, Terms, is_load_or_store};
 use super::shapes::{Shapes, for_each_distinct};
 use super::{Analysis, Analyzer};
-use crate::{LaunchInfo, Site, Space, Subscription, TraceEvent, TraceGenerator};
+use crate::{LaunchInfo, Site, Space, Subscription, TraceEvent, TraceGenerator, forked};
 
 /// Bytes in a sector. An access is aligned to its size, so it never lies in two.
 const SECTOR: u64 = 32;
@@ -64,7 +64,7 @@ impl TraceGenerator for Coalescing {
     }
 
     fn merge(&mut self, fork: Box<dyn Any>) {
-        self.requests.merge(&fork.downcast::<Self>().expect("a fork has its parent's type").requests);
+        self.requests.merge(&forked::<Self>(fork).requests);
     }
 }
 

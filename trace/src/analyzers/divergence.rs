@@ -6,11 +6,13 @@ use std::sync::Arc;
 use ptxemu_parser::ir::{Instruction, Opcode, Operand};
 
 use super::place::by_line;
-use super::segments::segments;
 use super::splits::{Splits, Warps};
 use super::wording::{counted, grouped};
 use super::{Analysis, Analyzer, Place, Remark, Table, Value};
-use crate::{Dim3, KernelCode, LaunchInfo, Site, Subscription, TraceEvent, TraceGenerator, WARP_SIZE};
+use crate::segments::Segments;
+use crate::{
+    Dim3, KernelCode, LaunchInfo, Site, Subscription, TraceEvent, TraceGenerator, WARP_SIZE, forked,
+};
 
 const BRANCH_COLUMNS: [&str; 6] =
     ["branches", "divergent_branches", "idle_lanes", "rejoins", "rejoin_pc", "rejoin_ptx_line"];
@@ -25,16 +27,16 @@ const ADVICE: &str = "Group the work so that the 32 lanes of a warp take the sam
 #[derive(Clone, Debug, Default)]
 pub struct Divergence {
     code: Option<Arc<KernelCode>>,
-    /// For each PC, an index into `segments` and `splits`.
-    segment_at: Arc<[u32]>,
-    segments: Vec<Segment>,
+    segments: Arc<Segments>,
+    /// One for each segment, as are `splits`.
+    counters: Vec<Counter>,
     splits: Vec<Splits>,
     warps: Warps,
 }
 
-/// Instructions that are counted together, by the event of the last.
+/// A segment's instructions are counted together, by the event of the last.
 #[derive(Clone, Debug)]
-struct Segment {
+struct Counter {
     pcs: Range<usize>,
     ends_in_branch: bool,
     runs: u64,
@@ -44,34 +46,32 @@ struct Segment {
 
 impl TraceGenerator for Divergence {
     fn begin_launch(&mut self, launch: &LaunchInfo) {
-        let segment = |pcs: Range<usize>| {
+        let counter = |pcs: Range<usize>| {
             let ends_in_branch =
                 launch.code.site(pcs.end - 1).is_some_and(|last| is_branch(last.instruction));
-            Segment { pcs, ends_in_branch, runs: 0, missing_lanes: 0 }
+            Counter { pcs, ends_in_branch, runs: 0, missing_lanes: 0 }
         };
-        self.segments = segments(&launch.code).into_iter().map(segment).collect();
-        let indices = (0..).zip(&self.segments);
-        self.segment_at =
-            indices.flat_map(|(index, segment)| segment.pcs.clone().map(move |_| index)).collect();
-        self.splits = vec![Splits::default(); self.segments.len()];
+        self.segments = Arc::new(Segments::new(&launch.code));
+        self.counters = self.segments.iter().map(counter).collect();
+        self.splits = vec![Splits::default(); self.counters.len()];
         (self.code, self.warps) = (Some(Arc::clone(&launch.code)), Warps::default());
     }
 
     fn subscribe(&self, site: &Site<'_>) -> Subscription {
-        Subscription::before_if(self.segment_at.get(site.pc) != self.segment_at.get(site.pc + 1))
+        Subscription::before_if(self.segments.ends_at(site.pc))
     }
 
     fn event(&mut self, event: &TraceEvent<'_>) {
-        let (index, lanes) = (self.segment_at[event.pc] as usize, event.present.data);
-        let segment = &mut self.segments[index];
-        segment.runs += 1;
+        let (index, lanes) = (self.segments.index(event.pc), event.present.data);
+        let counter = &mut self.counters[index];
+        counter.runs += 1;
         if lanes != u32::MAX {
-            segment.missing_lanes += u64::from(lanes.count_zeros());
+            counter.missing_lanes += u64::from(lanes.count_zeros());
         }
         let warp = self.warps.get(event.block_id, event.warp);
-        warp.run(lanes, &segment.pcs, &mut self.splits);
+        warp.run(lanes, &counter.pcs, &mut self.splits);
         let guard_parts = event.active.data != 0 && event.active.data != lanes;
-        if segment.ends_in_branch && (guard_parts || event.reconvergence.split > 0) {
+        if counter.ends_in_branch && (guard_parts || event.reconvergence.split > 0) {
             warp.split(lanes, index, &mut self.splits);
         }
     }
@@ -85,19 +85,19 @@ impl TraceGenerator for Divergence {
     }
 
     fn fork(&self) -> Option<Box<dyn TraceGenerator>> {
-        let unrun = |segment: &Segment| Segment { runs: 0, missing_lanes: 0, ..segment.clone() };
+        let unrun = |counter: &Counter| Counter { runs: 0, missing_lanes: 0, ..counter.clone() };
         Some(Box::new(Self {
-            segment_at: Arc::clone(&self.segment_at),
-            segments: self.segments.iter().map(unrun).collect(),
+            segments: Arc::clone(&self.segments),
+            counters: self.counters.iter().map(unrun).collect(),
             splits: vec![Splits::default(); self.splits.len()],
             ..Self::default()
         }))
     }
 
     fn merge(&mut self, fork: Box<dyn Any>) {
-        let mut fork = fork.downcast::<Self>().expect("a fork has its parent's type");
+        let mut fork = forked::<Self>(fork);
         fork.end_launch();
-        for (total, other) in self.segments.iter_mut().zip(&fork.segments) {
+        for (total, other) in self.counters.iter_mut().zip(&fork.counters) {
             total.runs += other.runs;
             total.missing_lanes += other.missing_lanes;
         }
@@ -155,14 +155,14 @@ impl Divergence {
     /// Every instruction that ran.
     fn figures(&self) -> Vec<(Place, Figures)> {
         let mut all = Vec::new();
-        for (segment, splits) in
-            self.segments.iter().zip(&self.splits).filter(|(segment, _)| segment.runs > 0)
+        for (counter, splits) in
+            self.counters.iter().zip(&self.splits).filter(|(counter, _)| counter.runs > 0)
         {
-            for place in segment.pcs.clone().filter_map(|pc| self.place(pc)) {
-                let is_branch = segment.ends_in_branch && place.pc + 1 == segment.pcs.end;
+            for place in counter.pcs.clone().filter_map(|pc| self.place(pc)) {
+                let is_branch = counter.ends_in_branch && place.pc + 1 == counter.pcs.end;
                 let (branches, splits) =
-                    if is_branch { (segment.runs, splits.clone()) } else { Default::default() };
-                let Segment { runs: instructions, missing_lanes, .. } = *segment;
+                    if is_branch { (counter.runs, splits.clone()) } else { Default::default() };
+                let Counter { runs: instructions, missing_lanes, .. } = *counter;
                 all.push((place, Figures { instructions, missing_lanes, branches, splits }));
             }
         }

@@ -9,7 +9,6 @@ mod coalescing;
 mod divergence;
 mod place;
 mod requests;
-mod segments;
 mod shapes;
 mod splits;
 mod wavefronts;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use ptxemu_parser::ir::SourcePosition;
+use ptxemu_parser::ir::{Module, SourcePosition};
 
 use crate::Site;
 
@@ -32,14 +32,16 @@ pub struct SourceLine {
 impl Place {
     /// The place of that instruction.
     pub fn new(site: &Site<'_>) -> Self {
-        let source = |SourcePosition { file, line, .. }| {
-            Some(SourceLine { path: site.module.file_path(file)?.to_owned(), line })
-        };
-        Self {
-            pc: site.pc,
-            ptx_line: site.ptx_line(),
-            source: site.source_positions().last().and_then(source),
-        }
+        let source =
+            site.source_positions().last().and_then(|position| SourceLine::new(site.module, position));
+        Self { pc: site.pc, ptx_line: site.ptx_line(), source }
+    }
+}
+
+impl SourceLine {
+    /// The line of that position, if the module has its `.file`.
+    pub fn new(module: &Module, position: SourcePosition) -> Option<Self> {
+        Some(Self { path: module.file_path(position.file)?.to_owned(), line: position.line })
     }
 }
 
