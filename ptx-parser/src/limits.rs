@@ -12,5 +12,9 @@ pub const EXPRESSION_DEPTH: usize = 256;
 /// Dimensions of an array.
 pub const DIMENSIONS: usize = 64;
 
-/// Names that a module spells as `name<count>`, not counting registers, which cost nothing.
+/// Aliases in a chain, each naming the next.
+pub const ALIAS_CHAIN: usize = 64;
+
+/// Names that a module spells as `name<count>`, apart from registers, which cost nothing. A long name counts
+/// once for every 64 letters.
 pub const EXPANDED_NAMES: usize = 500_000;

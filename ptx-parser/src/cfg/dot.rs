@@ -31,7 +31,8 @@ impl Cfg {
                 write!(out, ", line {}", first.span.line)?;
             }
             for instruction in instructions {
-                write!(out, "\\l{}", escape(&module.display_instruction(body, instruction).to_string()))?;
+                // Graphviz limits the length of a line, and joins those that end in a backslash.
+                write!(out, "\\l\\\n{}", escape(&module.display_instruction(body, instruction).to_string()))?;
             }
             writeln!(out, "\\l\"];")?;
 

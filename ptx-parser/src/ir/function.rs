@@ -68,7 +68,7 @@ pub struct Tuning {
     pub abi_preserve: Option<u32>,
     /// `.abi_preserve_control`
     pub abi_preserve_control: Option<u32>,
-    /// The strings of `.pragma`.
+    /// The strings of a kernel's `.pragma`.
     pub pragmas: Vec<String>,
 }
 

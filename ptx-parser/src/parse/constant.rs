@@ -13,7 +13,12 @@ use crate::ir::Constant;
 use crate::limits;
 
 impl Tokens<'_> {
+    #[inline]
     pub(super) fn constant(&mut self) -> Result<Constant> {
+        // Nearly every constant is a lone literal, and a table may hold millions.
+        if self.current.kind == Kind::Number && matches!(self.next_byte(), Some(b',' | b';' | b']')) {
+            return literal::value(self.advance()).map(Constant::from);
+        }
         self.conditional(0).map(Constant::from)
     }
 
@@ -26,6 +31,7 @@ impl Tokens<'_> {
     }
 
     /// The `+ 4` that may follow a name; 0 if it doesn't.
+    #[inline]
     pub(super) fn offset(&mut self) -> Result<i64> {
         if self.at("-") {
             return self.current.fail("a negative offset is written `+-`, as in `[base+-4]`");

@@ -47,8 +47,15 @@ impl<'a> Parser<'a> {
     }
 
     fn header(&mut self, linkage: Linkage) -> Result<Header<'a>> {
-        let is_kernel = self.tokens.advance().text == ".entry";
-        let attributes = if self.tokens.eat(".attribute") { self.tokens.attributes()? } else { Vec::new() };
+        let keyword = self.tokens.advance();
+        if linkage == Linkage::Common {
+            return keyword.fail("only a variable can be `.common`");
+        }
+        let is_kernel = keyword.text == ".entry";
+        let mut attributes = Vec::new();
+        if self.tokens.eat(".attribute") {
+            self.tokens.attributes(&mut attributes)?;
+        }
         let results = if is_kernel { Vec::new() } else { self.parameter_list()? };
         let name = self.tokens.identifier("the function's name")?;
         let parameters = self.parameter_list()?;
@@ -63,7 +70,7 @@ impl<'a> Parser<'a> {
             parameters: Vec::new(),
             parameters_in_body: false,
             attributes,
-            tuning: self.tokens.tuning()?,
+            tuning: self.tokens.tuning(is_kernel)?,
             alias_of: None,
             body: None,
             span: name.span,

@@ -32,7 +32,10 @@ impl<'a> BodyParser<'_, 'a> {
         }
         let opcode = Opcode::from_name(name.text);
         let mut modifiers = self.modifiers(opcode)?;
-        let mut more = !self.parser.tokens.eat(";");
+        let mut more = !self.parser.tokens.at(";") && !self.parser.tokens.at("}");
+        if !more {
+            self.parser.tokens.expect(";")?;
+        }
         while more {
             let operand = self.operand(opcode)?;
             if matches!(operand, Operand::Address(..)) && self.parser.tokens.eat(".unified") {
@@ -41,11 +44,13 @@ impl<'a> BodyParser<'_, 'a> {
             self.operands.push(operand);
             more = self.parser.tokens.list_continues(";")?;
         }
+        let mut operands = Vec::with_capacity(self.operands.len());
+        operands.append(&mut self.operands);
         let instruction = Instruction {
             guard,
             mnemonic: opcode.map_or_else(|| Mnemonic::Unknown(name.text.into()), Mnemonic::Known),
             modifiers,
-            operands: self.operands.drain(..).collect(),
+            operands,
             location: self.location,
             span: self.parser.tokens.span_from(start),
         };
@@ -59,7 +64,10 @@ impl<'a> BodyParser<'_, 'a> {
         let mut modifiers = Modifiers::new();
         while let Some(token) = parser.tokens.eat_kind(Kind::Dotted) {
             let word = &token.text[1..];
-            let modifier = parser.modifiers.entry(word).or_insert_with(|| modifier::classify(word));
+            let modifier = match parser.modifiers.get(word) {
+                Some(known) => known,
+                None => parser.modifiers.entry(word).or_insert(modifier::classify(word)),
+            };
             let may_have_bank = opcode == Some(Opcode::Ld) && *modifier == Modifier::Space(StateSpace::Const);
             modifiers.push(modifier::for_opcode(modifier.clone(), opcode));
             if may_have_bank {

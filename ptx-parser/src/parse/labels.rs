@@ -68,7 +68,7 @@ impl<'a> BodyParser<'_, 'a> {
             self.call_targets()?
         } else if self.parser.tokens.eat(".callprototype") {
             let prototype = self.call_prototype()?;
-            tuning = Some(self.parser.tokens.tuning()?).filter(|tuning| *tuning != Tuning::default());
+            tuning = Some(self.parser.tokens.tuning(false)?).filter(|tuning| *tuning != Tuning::default());
             self.parser.tokens.expect(";")?;
             prototype
         } else {
@@ -152,16 +152,20 @@ impl<'a> BodyParser<'_, 'a> {
     }
 
     pub(super) fn check_labels_are_defined(&self) -> Result<()> {
-        let first_uses = self.label_uses.iter().filter_map(|(name, uses)| Some((name, uses.first()?.span)));
-        let Some((name, span)) = first_uses.min_by_key(|&(name, span)| (span.start, name)) else {
+        let first_uses = self.label_uses.iter().filter_map(|(name, uses)| Some((name, uses.first()?)));
+        let Some((name, first)) = first_uses.min_by_key(|&(name, first)| (first.span.start, name)) else {
             return Ok(());
         };
         let labels = || self.body.labels.iter().map(|label| label.name.as_str());
-        let message = if labels().any(|label| label == name) {
-            format!("the label `{name}` is in a scope that can't be seen from here")
-        } else {
-            format!("the label `{name}` isn't defined{}", did_you_mean(name, labels()))
+        let message = match first.role {
+            _ if labels().any(|label| label == name) => {
+                format!("the label `{name}` is in a scope that can't be seen from here")
+            }
+            Role::Code | Role::BranchTargets => {
+                format!("the label `{name}` isn't defined{}", did_you_mean(name, labels()))
+            }
+            Role::Callees | Role::Any => format!("`{name}` isn't declared{}", did_you_mean(name, labels())),
         };
-        Err(ParseError::new(span, message))
+        Err(ParseError::new(first.span, message))
     }
 }

@@ -3,9 +3,9 @@
 use std::fmt;
 
 use nom::branch::alt;
-use nom::bytes::complete::{tag, take, take_till, take_until, take_while, take_while1};
+use nom::bytes::complete::{tag, take_till, take_until, take_while, take_while1};
 use nom::character::complete::{char, digit0, digit1, one_of, space0};
-use nom::combinator::{not, opt};
+use nom::combinator::{not, opt, recognize};
 use nom::multi::many0_count;
 use nom::{IResult, Parser};
 
@@ -81,7 +81,8 @@ impl<'a> Lexer<'a> {
         Self { text, position, line: 1 }
     }
 
-    pub(super) fn next_token(&mut self) -> Token<'a> {
+    /// Writes in place, since copying a token that was just built stalls the processor.
+    pub(super) fn read(&mut self, next: &mut Token<'a>) {
         self.skip_blanks();
         let start = self.position;
         let input = self.rest();
@@ -94,10 +95,10 @@ impl<'a> Lexer<'a> {
         };
         self.position += length;
         let span = Span { start: start as u32, end: self.position as u32, line: self.line };
-        Token { kind, text: &self.text[start..self.position], span }
+        *next = Token { kind, text: &self.text[start..self.position], span };
     }
 
-    fn rest(&self) -> &'a [u8] {
+    pub(super) fn rest(&self) -> &'a [u8] {
         &self.text.as_bytes()[self.position..]
     }
 
@@ -108,7 +109,7 @@ impl<'a> Lexer<'a> {
                 Some(b' ' | b'\t' | b'\r' | b'\x0b' | b'\x0c') => (1, 0),
                 Some(b'\n') => (1, 1),
                 Some(b'/' | b'#') => {
-                    let Ok((_, text)) = nom::combinator::recognize(comment).parse(input) else { return };
+                    let Ok((_, text)) = recognize(comment).parse(input) else { return };
                     (text.len(), text.iter().filter(|&&byte| byte == b'\n').count())
                 }
                 _ => return,
@@ -146,16 +147,22 @@ fn word(input: &[u8]) -> Lexed<'_, ()> {
 }
 
 fn dotted(input: &[u8]) -> Lexed<'_, ()> {
-    (char('.'), word, many0_count((tag("::"), word))).map(drop).parse(input)
+    match word(&input[1..])? {
+        (rest @ [b':', ..], ()) => many0_count((tag("::"), word)).map(drop).parse(rest),
+        plain => Ok(plain),
+    }
 }
 
 /// Letters that trail a number are part of it: the digits of `0x1e`, or a mistake.
 fn number(input: &[u8]) -> Lexed<'_, ()> {
-    (decimal, take_while(is_word_byte)).map(drop).parse(input)
+    match take_while(|byte: u8| byte.is_ascii_digit()).parse(input)? {
+        ([b'.' | b'e' | b'E', ..], _) => (decimal, take_while(is_word_byte)).map(drop).parse(input),
+        (rest, _) => take_while(is_word_byte).map(drop).parse(rest),
+    }
 }
 
 fn decimal(input: &[u8]) -> Lexed<'_, ()> {
-    let exponent = (one_of("eE"), opt(one_of("+-")), digit1);
+    let exponent = (alt((char('e'), char('E'))), opt(one_of("+-")), digit1);
     (digit0, opt((char('.'), digit0)), opt(exponent)).map(drop).parse(input)
 }
 
@@ -165,7 +172,7 @@ fn string(input: &[u8]) -> Lexed<'_, ()> {
 }
 
 fn punctuation(input: &[u8]) -> Lexed<'_, ()> {
-    let length: usize = match input {
+    let length = match input {
         [b'<' | b'>' | b'=' | b'!', b'=', ..] => 2,
         [first @ (b'<' | b'>' | b'&' | b'|'), second, ..] if first == second => 2,
         [b'/', b'*', ..] => return Err(nom::Err::Error(())),
@@ -173,7 +180,7 @@ fn punctuation(input: &[u8]) -> Lexed<'_, ()> {
         [b'+' | b'-' | b'*' | b'/' | b'%' | b'~' | b'!' | b'<' | b'>' | b'&' | b'|' | b'^', ..] => 1,
         _ => return Err(nom::Err::Error(())),
     };
-    take(length).map(drop).parse(input)
+    Ok((&input[length..], ()))
 }
 
 /// A comment, or a line marker that `cpp` left behind.

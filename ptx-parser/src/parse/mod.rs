@@ -4,6 +4,7 @@ mod arity;
 mod body;
 mod constant;
 mod debug;
+mod declaration;
 mod function;
 mod initialiser;
 mod instruction;
@@ -68,7 +69,8 @@ struct Parser<'a> {
 impl<'a> Parser<'a> {
     /// The names that `prefix<count>` stands for.
     fn expand(&mut self, prefix: Token<'a>, count: u32) -> Result<impl Iterator<Item = String> + use<'a>> {
-        self.expanded_names = self.expanded_names.saturating_add(count as usize);
+        let cost = prefix.text.len().div_ceil(64).saturating_mul(count as usize);
+        self.expanded_names = self.expanded_names.saturating_add(cost);
         if self.expanded_names > limits::EXPANDED_NAMES {
             let limit = limits::EXPANDED_NAMES;
             return prefix.fail(format!("`name<count>` makes more than the limit of {limit} names"));

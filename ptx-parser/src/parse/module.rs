@@ -5,6 +5,7 @@ use super::lexer::{Kind, Token};
 use super::tokens::Tokens;
 use crate::error::Result;
 use crate::ir::{Directive, FunctionId, Item, Linkage, Module, SourceFile};
+use crate::limits;
 
 /// `.version`, `.target` and `.address_size`, as an empty module.
 pub(super) fn header(tokens: &mut Tokens<'_>) -> Result<Module> {
@@ -130,14 +131,13 @@ impl Parser<'_> {
         let target = self.function_name()?;
         self.tokens.expect(";")?;
         self.check_undefined(name, alias)?;
-        // With no chain longer than this, none can be a loop, and following one is quick.
-        const LONGEST_CHAIN: usize = 64;
+        let limit = limits::ALIAS_CHAIN;
         let mut chain = std::iter::successors(Some(target), |&function| self.module[function].alias_of);
-        if chain.by_ref().take(LONGEST_CHAIN).any(|function| function == alias) {
+        if chain.by_ref().take(limit).any(|function| function == alias) {
             return name.fail(format!("{name} would be an alias of itself"));
         }
         if chain.next().is_some() {
-            return name.fail(format!("this chain of aliases is longer than the limit of {LONGEST_CHAIN}"));
+            return name.fail(format!("this chain of aliases is longer than the limit of {limit}"));
         }
         self.module.functions[alias.0 as usize].alias_of = Some(target);
         Ok(Item::Alias(alias))

@@ -66,7 +66,11 @@ impl Names {
         let of_run = split_number(name).and_then(|(prefix, index)| {
             let mut runs = self.runs.visible(prefix, &self.open);
             let (depth, (variable, _)) = runs.find(|&(_, (_, count))| index < count)?;
-            Some((depth, Register { variable, index }))
+            // `%r01` is printed as `%r1`, so it mustn't reach past an inner variable of that name.
+            let is_padded = matches!(name.as_bytes()[prefix.len()..], [b'0', _, ..]);
+            let is_hidden =
+                || self.variables.visible(&format!("{prefix}{index}"), &self.open).any(|(at, _)| at > depth);
+            (!(is_padded && is_hidden())).then_some((depth, Register { variable, index }))
         });
         single.into_iter().chain(of_run).max_by_key(|&(depth, _)| depth)
     }
@@ -114,8 +118,9 @@ impl Names {
     /// What to add to the error for an undeclared name: the run that stops short of it, or a similar name.
     pub(super) fn hint(&self, name: &str) -> String {
         let numbered = split_number(name);
-        if let Some((prefix, _)) = numbered
+        if let Some((prefix, number)) = numbered
             && let Some((_, (_, count @ 1..))) = self.runs.visible(prefix, &self.open).next()
+            && number >= count
         {
             return format!(": `{prefix}<{count}>` stops at `{prefix}{}`", count - 1);
         }

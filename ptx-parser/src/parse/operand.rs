@@ -1,8 +1,11 @@
 //! Operands, other than labels.
 
+use std::fmt::Display;
+
 use super::Parser;
 use super::lexer::{Kind, Token};
 use super::literal::is_literal;
+use super::tokens::Tokens;
 use crate::error::Result;
 use crate::ir::{
     AddressBase, Constant, Operand, Register, Selector, SpecialRegister, StateSpace, Symbol, Type, VariableId,
@@ -105,13 +108,10 @@ impl Parser<'_> {
         } else if let Some(function) = self.names.function(name.text) {
             Ok(Operand::Symbol(Symbol::Function(function), self.tokens.offset()?))
         } else if let Some((special, number)) = SpecialRegister::from_identifier(name.text) {
-            let Some(suffix) = self.tokens.eat_kind(Kind::Dotted) else {
-                return Ok(Operand::Special(special, number));
-            };
-            match component(suffix.text).filter(|_| special.is_vector()) {
-                Some(component) => Ok(Operand::Special(special, Some(component))),
-                None => suffix.fail(format!("{name} has no part {suffix}")),
-            }
+            let part = self
+                .tokens
+                .suffix(|| name.text, |suffix| component(suffix).filter(|_| special.is_vector()))?;
+            Ok(Operand::Special(special, number.or(part)))
         } else if name.text == "_" {
             Ok(Operand::Sink)
         } else if self.names.has_label(name.text) {
@@ -134,14 +134,14 @@ impl Parser<'_> {
     }
 
     fn selector(&mut self, register: Register) -> Result<Option<Selector>> {
-        let Some(suffix) = self.tokens.eat_kind(Kind::Dotted) else { return Ok(None) };
-        let selector = match self.module[register.variable].vector {
-            1 => video_selector(suffix.text),
-            width => component(suffix.text).filter(|&component| component < width).map(Selector::Component),
-        };
-        let name = self.module.register_name(register);
-        selector
-            .map_or_else(|| suffix.fail(format!("`{name}` has no part {suffix}")), |found| Ok(Some(found)))
+        let module = &self.module;
+        self.tokens.suffix(
+            || module.register_name(register),
+            |suffix| match module[register.variable].vector {
+                1 => video_selector(suffix),
+                width => component(suffix).filter(|&component| component < width).map(Selector::Component),
+            },
+        )
     }
 
     /// Anything in square brackets.
@@ -174,6 +174,28 @@ impl Parser<'_> {
             None => {
                 self.tokens.fail_from(start, "an address must be a `.reg` register, a variable or an integer")
             }
+        }
+    }
+}
+
+impl Tokens<'_> {
+    /// The dotted word that may follow a register, as `decode` reads it.
+    fn suffix<T, N: Display>(
+        &mut self,
+        name: impl Fn() -> N,
+        decode: impl Fn(&str) -> Option<T>,
+    ) -> Result<Option<T>> {
+        if self.current.kind != Kind::Dotted {
+            return Ok(None);
+        }
+        match decode(self.current.text) {
+            Some(part) => {
+                self.advance();
+                Ok(Some(part))
+            }
+            // More likely a directive, after a semicolon that was left out.
+            None if self.is_on_new_line() => Ok(None),
+            None => self.current.fail(format!("`{}` has no part {}", name(), self.current)),
         }
     }
 }

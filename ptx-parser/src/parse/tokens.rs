@@ -14,19 +14,30 @@ pub(super) struct Tokens<'a> {
 
 impl<'a> Tokens<'a> {
     pub(super) fn new(text: &'a str) -> Self {
-        let mut lexer = Lexer::new(text);
-        let current = lexer.next_token();
-        Self { lexer, current, previous: Span { start: 0, end: 0, line: 1 } }
+        let start = Token { kind: Kind::End, text: "", span: Span { start: 0, end: 0, line: 1 } };
+        let mut tokens = Self { lexer: Lexer::new(text), current: start, previous: start.span };
+        tokens.advance();
+        tokens
     }
 
+    #[inline]
     pub(super) fn advance(&mut self) -> Token<'a> {
-        self.previous = self.current.span;
-        std::mem::replace(&mut self.current, self.lexer.next_token())
+        let consumed = self.current;
+        self.previous = consumed.span;
+        self.lexer.read(&mut self.current);
+        consumed
+    }
+
+    /// The byte that touches the end of the current token.
+    pub(super) fn next_byte(&self) -> Option<u8> {
+        self.lexer.rest().first().copied()
     }
 
     /// The token after the current one.
     pub(super) fn peek(&self) -> Token<'a> {
-        self.lexer.clone().next_token()
+        let (mut lexer, mut next) = (self.lexer, self.current);
+        lexer.read(&mut next);
+        next
     }
 
     #[inline]
@@ -43,6 +54,7 @@ impl<'a> Tokens<'a> {
         found
     }
 
+    #[inline]
     pub(super) fn eat_kind(&mut self, kind: Kind) -> Option<Token<'a>> {
         (self.current.kind == kind).then(|| self.advance())
     }
@@ -59,11 +71,13 @@ impl<'a> Tokens<'a> {
         if self.eat(text) { Ok(()) } else { self.missing(&format!("`{text}`")) }
     }
 
+    #[inline]
     pub(super) fn expect_kind(&mut self, kind: Kind, what: &str) -> Result<Token<'a>> {
         self.eat_kind(kind).map_or_else(|| self.unexpected(what), Ok)
     }
 
     /// A name that a module may declare.
+    #[inline]
     pub(super) fn identifier(&mut self, what: &str) -> Result<Token<'a>> {
         if self.at("_") || self.at(literal::WARP_SIZE) {
             return self.unexpected(what);
@@ -109,6 +123,10 @@ impl<'a> Tokens<'a> {
         }
     }
 
+    pub(super) fn is_on_new_line(&self) -> bool {
+        self.current.span.line != self.previous.line
+    }
+
     /// From `start` to the end of the last token consumed.
     pub(super) fn span_from(&self, start: Span) -> Span {
         Span { end: self.previous.end, ..start }
@@ -131,7 +149,7 @@ impl<'a> Tokens<'a> {
     #[cold]
     fn missing<T>(&self, expected: &str) -> Result<T> {
         self.unexpected(expected).map_err(|mut error| {
-            if self.current.kind != Kind::Invalid && self.current.span.line != self.previous.line {
+            if self.current.kind != Kind::Invalid && self.is_on_new_line() {
                 error.span = Span { start: self.previous.end, ..self.previous };
             }
             error

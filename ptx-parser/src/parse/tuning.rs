@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::ir::Tuning;
 
 impl Tokens<'_> {
-    pub(super) fn tuning(&mut self) -> Result<Tuning> {
+    pub(super) fn tuning(&mut self, is_kernel: bool) -> Result<Tuning> {
         let mut tuning = Tuning::default();
         loop {
             let directive = self.current.text;
@@ -22,7 +22,7 @@ impl Tokens<'_> {
                 _ if self.eat(".explicitcluster") => tuning.explicit_cluster = true,
                 _ if self.eat(".blocksareclusters") => tuning.blocks_are_clusters = true,
                 _ if self.eat(".noreturn") => tuning.no_return = true,
-                _ if self.eat(".pragma") => tuning.pragmas.extend(self.pragma_strings()?),
+                _ if is_kernel && self.eat(".pragma") => tuning.pragmas.extend(self.pragma_strings()?),
                 _ => return Ok(tuning),
             }
         }

@@ -48,6 +48,7 @@ impl Module {
     pub(super) fn write_declaration(&self, f: &mut Formatter<'_>, function: &Function) -> fmt::Result {
         self.write_name(f, function)?;
         write!(f, "({})", self.parameters(function.listed_parameters()))?;
+        // `ptxas` wants a device function's directives repeated, and none of a kernel's.
         if !function.is_kernel {
             write_tuning(f, &function.tuning, " ")?;
         }
