@@ -34,6 +34,8 @@ pub enum Statement {
     Variable(VariableId),
     /// The declaration of another function.
     Declaration(FunctionId),
+    /// As [`Item::Alias`].
+    Alias(FunctionId),
     /// `.loc`
     Location(LocationId),
     /// `{`

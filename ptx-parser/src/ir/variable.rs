@@ -65,6 +65,8 @@ pub struct Variable {
 pub struct PointerAttribute {
     /// `None` for a generic pointer.
     pub space: Option<StateSpace>,
+    /// The type of the texture, sampler or surface that it is a handle to, if it is one.
+    pub opaque: Option<Type>,
     /// `.align`
     pub align: Option<u32>,
 }

@@ -66,6 +66,7 @@ impl BodyParser<'_, '_> {
             }
             (_, "@") => self.guarded_instruction()?,
             (_, ".loc") => self.source_location()?,
+            (_, ".alias") => Statement::Alias(self.parser.alias()?),
             (_, "{") => self.open_scope()?,
             (_, "}") => return self.close_scope(),
             (_, ".extern" | ".visible" | ".weak" | ".func") => {

@@ -19,16 +19,24 @@ impl Tokens<'_> {
     /// One entry of a parameter list.
     pub(super) fn parameter(&mut self) -> Result<Variable> {
         let mut parameter = self.specifiers()?;
-        if self.eat(".ptr") {
-            let space = self.eat_keyword(declared_space);
-            let align = if self.eat(".align") { Some(self.alignment()?) } else { None };
-            parameter.pointer = Some(PointerAttribute { space, align });
-        }
+        parameter.pointer = self.pointer_attribute()?;
         let name = if self.at("_") { self.advance() } else { self.identifier("the parameter's name")? };
         if !matches!(parameter.space, StateSpace::Param | StateSpace::Reg) {
             return name.fail("a parameter must be in `.param` or `.reg`");
         }
         self.declarator(name, parameter)
+    }
+
+    /// An `.align` after the type is about what the parameter points to, even without `.ptr`.
+    fn pointer_attribute(&mut self) -> Result<Option<PointerAttribute>> {
+        if !self.eat(".ptr") && !self.at(".align") {
+            return Ok(None);
+        }
+        Ok(Some(PointerAttribute {
+            space: self.eat_keyword(declared_space),
+            opaque: self.eat_keyword(|word| Type::from_name(word).filter(|ty| ty.is_opaque())),
+            align: if self.eat(".align") { Some(self.alignment()?) } else { None },
+        }))
     }
 
     /// All that stands before the names, as a variable with no name.

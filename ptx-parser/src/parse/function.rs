@@ -94,8 +94,9 @@ impl<'a> Parser<'a> {
         if function.is_kernel && function.tuning != Tuning::default() {
             return self.tokens.unexpected("`{`");
         }
-        // `ptxas` lets the next directive end a declaration.
-        let is_ended = function.linkage == Linkage::Extern && self.tokens.current.kind == Kind::Dotted;
+        // `ptxas` lets the next directive end a declaration, but `.reg` means that a brace was left out.
+        let is_ended =
+            !function.is_kernel && self.tokens.current.kind == Kind::Dotted && !self.tokens.at(".reg");
         if !self.tokens.eat(";") && !is_ended {
             return self.tokens.unexpected("`{` or `;`");
         }

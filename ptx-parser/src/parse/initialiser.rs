@@ -133,6 +133,9 @@ impl Parser<'_> {
 
     fn members(&mut self) -> Result<Vec<Member>> {
         self.tokens.expect("{")?;
+        if self.tokens.eat("}") {
+            return Ok(Vec::new());
+        }
         let members = self.tokens.separated(|tokens| {
             let name = tokens.identifier("a member such as `filter_mode`")?.text.to_owned();
             tokens.expect("=")?;

@@ -82,8 +82,8 @@ impl Parser<'_> {
                 self.file()?
             } else if self.tokens.eat(".section") {
                 Item::Section(self.tokens.section()?)
-            } else if self.tokens.eat(".alias") {
-                self.alias()?
+            } else if self.tokens.at(".alias") {
+                Item::Alias(self.alias()?)
             } else {
                 self.declaration()?;
                 continue;
@@ -124,7 +124,8 @@ impl Parser<'_> {
         Ok(Item::File(self.module.files.len() - 1))
     }
 
-    fn alias(&mut self) -> Result<Item> {
+    pub(super) fn alias(&mut self) -> Result<FunctionId> {
+        self.tokens.advance();
         let name = self.tokens.current;
         let alias = self.function_name()?;
         self.tokens.expect(",")?;
@@ -140,7 +141,7 @@ impl Parser<'_> {
             return name.fail(format!("this chain of aliases is longer than the limit of {limit}"));
         }
         self.module.functions[alias.0 as usize].alias_of = Some(target);
-        Ok(Item::Alias(alias))
+        Ok(alias)
     }
 
     /// The name of a function that has been declared.

@@ -111,6 +111,10 @@ impl Parser<'_> {
             let part = self
                 .tokens
                 .suffix(|| name.text, |suffix| component(suffix).filter(|_| special.is_vector()))?;
+            if self.tokens.at("+") {
+                return name
+                    .fail(format!("an offset from {name} isn't supported: move it to a register first"));
+            }
             Ok(Operand::Special(special, number.or(part)))
         } else if name.text == "_" {
             Ok(Operand::Sink)

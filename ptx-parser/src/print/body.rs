@@ -33,6 +33,7 @@ impl Module {
             Statement::Variable(id) => write!(f, "{};", self.variable_definition(&self[*id])),
             Statement::Declaration(id) => self.write_declaration(f, &self[*id]),
             Statement::Location(id) => super::debug::write_location(f, body, &body.locations[id.0 as usize]),
+            Statement::Alias(id) => self.write_alias(f, *id),
             Statement::OpenScope => f.write_str("{"),
             Statement::CloseScope => f.write_str("}"),
             Statement::Directive(directive) => write_directive(f, directive),

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use super::variable::{attributes, linkage};
 use super::{commas, joined, lazy};
-use crate::ir::{Directive, Function, Item, Module, SourceFile, Tuning};
+use crate::ir::{Directive, Function, FunctionId, Item, Module, SourceFile, Tuning};
 
 /// PTX that parses to an equal module. Comments are gone, and constant expressions are evaluated.
 impl Display for Module {
@@ -35,14 +35,16 @@ impl Module {
             Item::ExternVariable(id) => write!(f, ".extern {};", self.variable_declaration(*id)),
             Item::Declaration(id) => self.write_declaration(f, &self[*id]),
             Item::Definition(id) => self.write_definition(f, &self[*id]),
-            Item::Alias(id) => {
-                let names = [*id].into_iter().chain(self[*id].alias_of).map(|id| &self[id].name);
-                write!(f, ".alias {};", commas(names))
-            }
+            Item::Alias(id) => self.write_alias(f, *id),
             Item::File(index) => write_file(f, &self.files[*index]),
             Item::Section(section) => super::debug::write_section(f, section),
             Item::Directive(directive) => write_directive(f, directive),
         }
+    }
+
+    pub(super) fn write_alias(&self, f: &mut Formatter<'_>, alias: FunctionId) -> fmt::Result {
+        let names = [alias].into_iter().chain(self[alias].alias_of).map(|id| &self[id].name);
+        write!(f, ".alias {};", commas(names))
     }
 
     pub(super) fn write_declaration(&self, f: &mut Formatter<'_>, function: &Function) -> fmt::Result {

@@ -78,6 +78,7 @@ fn write_declaration(f: &mut Formatter<'_>, variable: &Variable) -> fmt::Result 
     if let Some(pointer) = variable.pointer {
         f.write_str(" .ptr")?;
         pointer.space.iter().try_for_each(|space| write!(f, " .{space}"))?;
+        pointer.opaque.iter().try_for_each(|ty| write!(f, " .{ty}"))?;
         alignment(pointer.align).fmt(f)?;
     }
     write!(f, " {}", variable.name)?;
