@@ -1,0 +1,75 @@
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use ptxemu_parser::ir::{Function, FunctionId, Module};
+use ptxemu_trace::KernelCode;
+
+use super::{KernelLayout, Symbols};
+use crate::Error;
+use crate::lower::{Link, Variant, lower};
+use crate::program::Program;
+
+/// A kernel of a loaded module. Clones share it, and what was lowered for its launches.
+#[derive(Clone)]
+pub struct Kernel(Arc<Shared>);
+
+struct Shared {
+    code: Arc<KernelCode>,
+    symbols: Arc<Symbols>,
+    layout: KernelLayout,
+    /// The latest last.
+    programs: Mutex<Vec<(Variant, Arc<Program>)>>,
+}
+
+impl Kernel {
+    const PROGRAMS_KEPT: usize = 4;
+
+    pub(super) fn new(module: Arc<Module>, symbols: Arc<Symbols>, id: FunctionId) -> Self {
+        let code = Arc::new(KernelCode::new(module, id));
+        Self(Arc::new(Shared { layout: KernelLayout::of(&code), code, symbols, programs: Mutex::default() }))
+    }
+
+    /// Its declaration.
+    pub fn function(&self) -> &Function {
+        self.0.code.kernel()
+    }
+
+    /// Its instructions, and those of the functions that it calls.
+    pub fn code(&self) -> &Arc<KernelCode> {
+        &self.0.code
+    }
+
+    /// The bytes of shared memory that its variables take.
+    pub fn static_shared_bytes(&self) -> u64 {
+        self.0.layout.static_shared_bytes
+    }
+
+    /// Whether it uses an `.extern .shared` array, whose size the launch gives.
+    pub fn uses_dynamic_shared(&self) -> bool {
+        self.0.layout.uses_dynamic_shared()
+    }
+
+    pub(super) fn layout(&self) -> &KernelLayout {
+        &self.0.layout
+    }
+
+    pub(super) fn program(&self, variant: &Variant) -> Result<Arc<Program>, Error> {
+        let Shared { code, symbols, layout, programs } = &*self.0;
+        let mut programs = programs.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, program)) = programs.iter().find(|(other, _)| other == variant) {
+            return Ok(program.clone());
+        }
+        let program = Arc::new(lower(Link { code, symbols, layout, variant })?);
+        if programs.len() == Self::PROGRAMS_KEPT {
+            programs.remove(0);
+        }
+        programs.push((variant.clone(), program.clone()));
+        Ok(program)
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Kernel").field(&self.function().name).finish()
+    }
+}

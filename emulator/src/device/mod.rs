@@ -1,0 +1,205 @@
+//! The one interface that every front uses: load a module, allocate, launch.
+
+mod kernel;
+mod launch;
+mod layout;
+mod module;
+mod pool;
+mod symbols;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+pub use kernel::Kernel;
+pub use launch::{Launch, Outcome};
+pub(crate) use layout::{KernelLayout, mentioned_variables};
+pub use module::LoadedModule;
+pub(crate) use pool::Pool;
+use ptxemu_parser::ir::Module;
+use ptxemu_trace::{LaunchInfo, Space, Subscription, TraceGenerator};
+pub(crate) use symbols::{Symbols, constant_bits};
+
+use crate::execute::{Audience, Counts, Grid, Shape};
+use crate::lanes::{GANG_WARPS, Geometry};
+use crate::lower::Variant;
+use crate::memory::{DeviceMemory, GlobalMemory, Heap};
+use crate::{Error, Options, Policy, limits};
+
+/// An emulated GPU, with its memory.
+#[derive(Debug)]
+pub struct Device {
+    options: Options,
+    global: GlobalMemory,
+    heap: Heap,
+    pool: Pool,
+    next_function_address: u64,
+    launches: u64,
+}
+
+impl Default for Device {
+    fn default() -> Self {
+        Self::new(Options::default())
+    }
+}
+
+impl Device {
+    /// What cooperative groups keeps its grid barrier in.
+    const WORKSPACE_BYTES: u64 = 256;
+
+    /// A device with no memory in use. It starts no thread until a launch is large enough to need one.
+    pub fn new(options: Options) -> Self {
+        let (heap, pool) = (Heap::new(options.heap_bytes), Pool::new(options.threads));
+        let next_function_address = Symbols::FIRST_FUNCTION_ADDRESS;
+        Self { options, global: GlobalMemory::new(), heap, pool, next_function_address, launches: 0 }
+    }
+
+    /// The options that it was made with.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// Gives the address of a new buffer of zeros, aligned to 256 bytes. Faults call the buffer by `name`.
+    ///
+    /// # Errors
+    /// If the device or the host has no room.
+    pub fn allocate(&mut self, name: &str, size: u64) -> Result<u64, Error> {
+        Ok(self.global.allocate(name, Space::Global, size)?.address)
+    }
+
+    /// Frees a buffer. Its addresses are never used again.
+    ///
+    /// # Errors
+    /// If no buffer starts at that address.
+    pub fn free(&mut self, address: u64) -> Result<(), Error> {
+        self.global.free(address)
+    }
+
+    /// Part of a buffer, or of a `.global` or `.const` variable.
+    ///
+    /// # Errors
+    /// If the bytes aren't all in one of those.
+    pub fn bytes(&self, address: u64, size: u64) -> Result<&[u8], Error> {
+        self.global.bytes(address, size)
+    }
+
+    /// As [`bytes`](Self::bytes), for writing.
+    ///
+    /// # Errors
+    /// If the bytes aren't all in one buffer or variable.
+    pub fn bytes_mut(&mut self, address: u64, size: u64) -> Result<&mut [u8], Error> {
+        self.global.bytes_mut(address, size)
+    }
+
+    /// Gives a module's variables their memory and first values. Kernels are lowered when they are first launched.
+    ///
+    /// # Errors
+    /// If the module has 32-bit addresses, or a variable is too large or can't be initialised.
+    pub fn load(&mut self, module: Arc<Module>) -> Result<LoadedModule, Error> {
+        let symbols = Symbols::allocate(&module, &mut self.global, &mut self.next_function_address)?;
+        Ok(LoadedModule::new(module, symbols))
+    }
+
+    /// Runs a kernel of a module that this device loaded, with these generators watching.
+    pub fn launch(
+        &mut self,
+        kernel: &Kernel,
+        launch: &Launch,
+        generators: &mut [&mut dyn TraceGenerator],
+    ) -> Outcome {
+        let (counts, printed, result) = match self.try_launch(kernel, launch, generators) {
+            Ok(ran) => ran,
+            Err(error) => (Counts::default(), Vec::new(), Err(error)),
+        };
+        let Counts { warp_instructions, thread_instructions } = counts;
+        Outcome { result, printed, warp_instructions, thread_instructions }
+    }
+
+    #[allow(clippy::type_complexity)]
+    fn try_launch(
+        &mut self,
+        kernel: &Kernel,
+        launch: &Launch,
+        generators: &mut [&mut dyn TraceGenerator],
+    ) -> Result<(Counts, Vec<u8>, Result<(), Error>), Error> {
+        let (shape, parameters) = (launch.shape(kernel)?, launch.parameters(kernel)?);
+        if generators.len() > limits::GENERATORS {
+            return Err(Error::Invalid(format!(
+                "a launch can have at most {} trace generators",
+                limits::GENERATORS
+            )));
+        }
+        let shared = kernel.layout().shared(launch.shared_bytes);
+        let workspace = if launch.cooperative {
+            self.allocate("the grid's workspace", Self::WORKSPACE_BYTES)?
+        } else {
+            0
+        };
+        if !generators.is_empty() {
+            let mut info = LaunchInfo::new(kernel.code().clone(), shape.grid, shape.block);
+            (info.cluster_dim, info.shared_bytes) = (shape.cluster, shape.shared_bytes);
+            info.allocations = self.global.allocations().chain(&shared.variables).cloned().collect();
+            generators.iter_mut().for_each(|generator| generator.begin_launch(&info));
+        }
+        let (variant, audiences) = self.variant(kernel, &shape, generators);
+        self.launches += 1;
+        let ran = kernel.program(&variant).map(|program| {
+            let (options, progress) = (&self.options, &self.options.progress);
+            let warps = if options.gangs && options.policy == Policy::Frontier { GANG_WARPS } else { 1 };
+            let grid = Grid {
+                program: &program,
+                code: kernel.code(),
+                options,
+                shape,
+                memory: DeviceMemory { global: &self.global, heap: &self.heap, parameters, shared },
+                geometries: Geometry::of_block(shape.block, warps),
+                audiences,
+                register_values: variant.register_values,
+                id: self.launches,
+                workspace,
+                printed_bytes: 0.into(),
+            };
+            progress.blocks_done.store(0, Relaxed);
+            progress.blocks.store(shape.grid.volume(), Relaxed);
+            let (counts, printed, fault) = grid.run(&self.pool, generators);
+            if fault.as_ref().is_some_and(|fault| fault.kind == crate::FaultKind::Interrupted) {
+                progress.interrupted.store(false, Relaxed);
+            }
+            (counts, printed, fault.map_or(Ok(()), |fault| Err(Error::Fault(fault))))
+        });
+        generators.iter_mut().for_each(|generator| generator.end_launch());
+        if launch.cooperative {
+            self.free(workspace)?;
+        }
+        ran
+    }
+
+    /// How to lower the kernel for these generators, and who gets which events.
+    fn variant(
+        &self,
+        kernel: &Kernel,
+        shape: &Shape,
+        generators: &[&mut dyn TraceGenerator],
+    ) -> (Variant, Vec<Audience>) {
+        let sites = kernel.code().sites().take(if generators.is_empty() { 0 } else { usize::MAX });
+        let audience = |site| {
+            (0..).zip(generators).fold(Audience::default(), |audience, (nth, generator)| {
+                let Subscription { before, after } = generator.subscribe(&site);
+                Audience {
+                    before: audience.before | u64::from(before) << nth,
+                    after: audience.after | u64::from(after) << nth,
+                }
+            })
+        };
+        let audiences: Vec<_> = sites.map(audience).collect();
+        let variant = Variant {
+            fast_paths: self.options.fast_paths,
+            clustered: shape.cluster.volume() > 1,
+            subscriptions: audiences
+                .iter()
+                .map(|it| Subscription { before: it.before != 0, after: it.after != 0 })
+                .collect(),
+            register_values: generators.iter().any(|generator| generator.needs().register_values),
+        };
+        (variant, audiences)
+    }
+}

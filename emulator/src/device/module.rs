@@ -1,0 +1,42 @@
+use std::sync::{Arc, OnceLock};
+
+use ptxemu_parser::ir::{FunctionId, Module, VariableId};
+use ptxemu_trace::Allocation;
+use rustc_hash::FxHashMap;
+
+use super::{Kernel, Symbols};
+
+/// A module whose variables have memory on a [`Device`](super::Device). Clones share it.
+#[derive(Clone, Debug)]
+pub struct LoadedModule {
+    ir: Arc<Module>,
+    symbols: Arc<Symbols>,
+    kernels: Arc<FxHashMap<String, (FunctionId, OnceLock<Kernel>)>>,
+}
+
+impl LoadedModule {
+    pub(super) fn new(ir: Arc<Module>, symbols: Symbols) -> Self {
+        let kernels = ir.kernels().map(|(id, kernel)| (kernel.name.clone(), (id, OnceLock::new()))).collect();
+        Self { ir, symbols: Arc::new(symbols), kernels: Arc::new(kernels) }
+    }
+
+    /// The module as it was parsed.
+    pub fn ir(&self) -> &Arc<Module> {
+        &self.ir
+    }
+
+    /// The kernel with exactly that name.
+    pub fn kernel(&self, name: &str) -> Option<Kernel> {
+        let (id, kernel) = self.kernels.get(name)?;
+        Some(kernel.get_or_init(|| Kernel::new(self.ir.clone(), self.symbols.clone(), *id)).clone())
+    }
+
+    /// The `.global` or `.const` variable of that name at module scope.
+    pub fn symbol(&self, name: &str) -> Option<Allocation> {
+        let named = (0..)
+            .map(VariableId)
+            .zip(&self.ir.variables)
+            .filter(|(_, it)| it.owner.is_none() && it.name == name);
+        named.filter_map(|(id, _)| self.symbols.allocation(id)).next().cloned()
+    }
+}

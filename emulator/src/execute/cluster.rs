@@ -1,0 +1,153 @@
+//! Blocks that run together. An ordinary launch has clusters of one block.
+
+use ptxemu_trace::{Dim3, TraceGenerator};
+
+use super::barriers::{Barriers, ClusterBarrier};
+use super::frames::Frames;
+use super::gang::Gang;
+use super::runner::Runner;
+use super::{Context, Counts, Grid};
+use crate::Fault;
+use crate::lanes::{Lanes, Mask, Simd};
+use crate::memory::{Memory, RegionCache, Scratch, SharedMemory};
+
+pub(super) struct Cluster {
+    /// Its number in the grid.
+    pub index: u64,
+    pub blocks: Vec<Block>,
+    pub shared: SharedMemory,
+    pub printed: Vec<u8>,
+    barrier: ClusterBarrier,
+}
+
+pub(super) struct Block {
+    pub id: Dim3,
+    pub gangs: Vec<Gang>,
+    pub barriers: Barriers,
+    gangs_left: usize,
+}
+
+/// What a worker lends to each of its clusters in turn.
+pub(super) struct Workbench<'g> {
+    pub generators: Vec<&'g mut dyn TraceGenerator>,
+    pub scratch: Box<Scratch>,
+    pub cache: RegionCache,
+    /// Whether this is the launch's only worker.
+    pub alone: bool,
+    pub counts: Counts,
+    /// Whether anything happened that may end another block's spin.
+    pub progressed: bool,
+}
+
+/// How a round went.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Round {
+    Finished,
+    Ran,
+    /// Some lanes made way because they were spinning.
+    Spun,
+}
+
+impl Cluster {
+    pub(super) fn new(grid: &Grid<'_>) -> Self {
+        let blocks = grid.shape.cluster.volume() as u32;
+        let block = |_| Block {
+            id: Dim3::default(),
+            gangs: grid.geometries.iter().map(|_| Gang::new(grid)).collect(),
+            barriers: Barriers::new(grid.shape.block.volume().div_ceil(32) as u32),
+            gangs_left: 0,
+        };
+        let (shared, barrier) = (SharedMemory::new(&grid.memory.shared, blocks), ClusterBarrier::default());
+        Self { index: 0, blocks: (0..blocks).map(block).collect(), shared, printed: Vec::new(), barrier }
+    }
+
+    /// Makes this the cluster with that number, which lies at `place` in the grid of clusters.
+    #[inline(always)]
+    pub(super) fn begin(&mut self, grid: &Grid<'_>, (index, place): (u64, Dim3), bench: &mut Workbench<'_>) {
+        let size = grid.shape.cluster;
+        (self.index, self.barrier) =
+            (index, ClusterBarrier::new((size.volume() * grid.shape.block.volume()) as u32));
+        self.shared.clear();
+        for (rank, block) in (0..).zip(&mut self.blocks) {
+            let within = if rank == 0 { Dim3::default() } else { size.point(rank) };
+            block.id = Dim3::new(
+                place.x * size.x + within.x,
+                place.y * size.y + within.y,
+                place.z * size.z + within.z,
+            );
+            block.barriers.begin_block();
+            block
+                .gangs
+                .iter_mut()
+                .zip(&grid.geometries)
+                .for_each(|(gang, geometry)| gang.begin_block(geometry));
+            block.gangs_left = block.gangs.len();
+            bench.generators.iter_mut().for_each(|generator| generator.begin_block(block.id));
+        }
+    }
+
+    /// Gives each gang a turn.
+    #[inline(always)]
+    pub(super) fn round<S: Simd>(
+        &mut self,
+        simd: S,
+        grid: &Grid<'_>,
+        bench: &mut Workbench<'_>,
+    ) -> Result<Round, Box<Fault>> {
+        let (mut ran, mut spun) = (false, false);
+        for (rank, block) in (0..).zip(&mut self.blocks) {
+            for (gang, geometry) in block.gangs.iter_mut().zip(&grid.geometries) {
+                if gang.alive.is_empty() {
+                    continue;
+                }
+                let cx = Context {
+                    lanes: Lanes::new(geometry, &gang.flow.frames[Frames::KERNEL].registers, Mask::NONE),
+                    memory: Memory::new(
+                        &grid.memory,
+                        &bench.cache,
+                        (&self.shared, rank),
+                        &mut gang.local,
+                        bench.alone,
+                    ),
+                    scratch: &mut bench.scratch,
+                    grid,
+                    block_id: block.id,
+                    alive: gang.alive,
+                    counts: gang.counts,
+                    slept: gang.slept,
+                    printed: &mut self.printed,
+                    polled: gang.polled,
+                    function: &grid.program.functions[0],
+                    depth: 1,
+                    generators: bench.generators.iter_mut().map(|generator| &mut **generator as _).collect(),
+                    groups: &mut gang.groups,
+                };
+                let (flow, barriers, cluster) = (&mut gang.flow, &mut block.barriers, &mut self.barrier);
+                let turn_ends = cx.counts.warp_instructions + Runner::<S>::TURN;
+                let mut runner = Runner { simd, cx, flow, barriers, cluster, turn_ends, spun: false };
+                let result = runner.run();
+
+                let cx = &runner.cx;
+                bench.counts.warp_instructions += cx.counts.warp_instructions - gang.counts.warp_instructions;
+                bench.counts.thread_instructions +=
+                    cx.counts.thread_instructions - gang.counts.thread_instructions;
+                (gang.alive, gang.counts, gang.slept, gang.polled) =
+                    (cx.alive, cx.counts, cx.slept, cx.polled);
+                bench.progressed |= cx.memory.progressed.get();
+                spun |= runner.spun;
+                drop(runner);
+                ran |= result.map_err(|halt| grid.fault(block.id, (gang, geometry), halt))?;
+                block.gangs_left -= usize::from(gang.alive.is_empty());
+                if block.gangs_left == 0 {
+                    bench.generators.iter_mut().for_each(|generator| generator.end_block(block.id));
+                }
+            }
+        }
+        match (ran, spun) {
+            _ if self.barrier.live == 0 => Ok(Round::Finished),
+            (false, _) => Err(grid.stuck_at_barriers(self)),
+            (true, false) => Ok(Round::Ran),
+            (true, true) => Ok(Round::Spun),
+        }
+    }
+}

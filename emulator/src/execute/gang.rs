@@ -1,0 +1,56 @@
+//! All that a gang keeps between its turns. One `Gang` serves many blocks, one after another.
+
+use super::frames::Frames;
+use super::groups::Groups;
+use super::paths::{Path, Paths};
+use super::policy::Keys;
+use super::polls::Polls;
+use super::waits::Gathering;
+use super::{Counts, Grid};
+use crate::lanes::{Geometry, LiveSet, Mask};
+use crate::memory::LocalMemory;
+
+pub(super) struct Gang {
+    pub flow: Flow,
+    pub local: LocalMemory,
+    pub groups: Groups,
+    pub alive: Mask,
+    pub polled: u32,
+    pub counts: Counts,
+    pub slept: u64,
+}
+
+/// Where the gang's lanes are.
+pub(super) struct Flow {
+    pub paths: Paths,
+    pub frames: Frames,
+    pub polls: Polls,
+    pub gathering: Gathering,
+    /// Whether the kernel's prologue has run.
+    pub prepared: bool,
+}
+
+impl Gang {
+    pub(super) fn new(grid: &Grid<'_>) -> Self {
+        let paths = Paths { keys: Keys::for_policy(grid.options.policy), ..Paths::default() };
+        let (polls, gathering) = Default::default();
+        let flow = Flow { paths, frames: Frames::new(grid.program), polls, gathering, prepared: false };
+        let (local, groups, counts) = Default::default();
+        Self { flow, local, groups, alive: Mask::NONE, polled: 0, counts, slept: 0 }
+    }
+
+    /// Starts a block. The last one finished, so it left no path and no frame behind.
+    #[inline(always)]
+    pub(super) fn begin_block(&mut self, geometry: &Geometry) {
+        let (mask, flow) = (geometry.threads, &mut self.flow);
+        flow.paths.ready.push(Path { mask, frame: Frames::KERNEL, depth: 1, block: 0, live: LiveSet::LEAST });
+        if let Some(keys) = &mut flow.paths.keys {
+            keys.clear();
+        }
+        flow.polls = Polls::default();
+        flow.gathering.begin_block();
+        self.local.clear();
+        self.groups.clear();
+        (self.alive, self.polled, self.counts, self.slept) = (mask, 0, Counts::default(), 0);
+    }
+}

@@ -1,0 +1,26 @@
+//! Runs a program: a grid on workers, a cluster in rounds, a gang path by path, a path block by block.
+
+mod barriers;
+mod calls;
+mod cluster;
+mod collectives;
+mod context;
+mod diagnose;
+mod frames;
+mod gang;
+mod grid;
+mod groups;
+mod operation;
+mod paths;
+mod policy;
+mod polls;
+mod probe;
+mod runner;
+mod stall;
+mod waits;
+mod worker;
+
+pub(crate) use context::{Context, Counts, Stop};
+pub(crate) use grid::{Audience, Grid, Shape};
+pub(crate) use operation::{Handler, Operands, Operation, scalar};
+pub(crate) use probe::{Control, Probe};

@@ -1,0 +1,199 @@
+//! Cuts each warp's event from the gang's state, and hands it to the generators that want it.
+
+use ptxemu_parser::ir::Register;
+use ptxemu_trace::{LaneMask, RegisterValues, Space, TraceEvent};
+
+use super::{Context, Operands, Operation, Stop};
+use crate::lanes::{Affine, Bits, Mask, Row, Simd, WARP, Warp};
+use crate::lower::Describe;
+use crate::memory::{Aperture, Request};
+
+/// Where an instruction sends its active lanes, if not to the next one.
+#[derive(Clone)]
+pub(crate) enum Control {
+    None,
+    Branch,
+    /// To one of these instructions.
+    Switch(Box<[usize]>),
+    /// Into a function, or back out of one.
+    Call,
+    Exit,
+}
+
+/// Its inputs are an address's base and index, the guard, a switch's index, and those of `transfers`.
+pub(crate) struct Probe {
+    pub pc: usize,
+    pub after: bool,
+    /// Whether the guard is.
+    pub negated: bool,
+    pub control: Control,
+    /// With the lanes of a warp that give an address.
+    pub access: Option<(Request, u32)>,
+    pub transfers: Option<Describe>,
+    /// Whether other paths may run between the probes before and after.
+    pub waits: bool,
+}
+
+impl Operation for Probe {
+    #[inline(always)]
+    fn run(&self, simd: impl Simd, cx: &mut Context<'_>, operands: &Operands) -> Result<(), Stop> {
+        let [_, _, guard, choice] = operands.first();
+        let (present, guard) = (cx.lanes.active(), cx.lanes.predicate(guard));
+        let active = if self.negated { present.without(guard) } else { present & guard };
+        if !self.after || self.waits && matches!(self.control, Control::None) {
+            cx.groups.arrive(simd, present, cx.alive);
+            match &self.control {
+                Control::None | Control::Exit => {}
+                Control::Branch | Control::Call => cx.groups.part(simd, active),
+                Control::Switch(targets) => {
+                    let target = |lane: usize| targets.get(cx.lanes.get(choice, lane) as usize);
+                    let mut rest = active;
+                    while !rest.is_empty() {
+                        let (mut side, first) = (Mask::NONE, target(rest.first()));
+                        rest.lanes().filter(|&lane| target(lane) == first).for_each(|lane| side.insert(lane));
+                        cx.groups.part(simd, side);
+                        rest = rest.without(side);
+                    }
+                }
+            }
+        }
+        let audience = &cx.grid.audiences[self.pc];
+        let audience = if self.after { audience.after } else { audience.before };
+        if audience != 0 {
+            let mut generators = std::mem::take(&mut cx.generators);
+            self.publish(simd, cx, operands, active, |event| {
+                let mut rest = audience;
+                while rest != 0 {
+                    let generator = &mut generators[rest.trailing_zeros() as usize];
+                    if self.after {
+                        generator.post_event(event)
+                    } else {
+                        generator.event(event)
+                    }
+                    rest &= rest - 1;
+                }
+            });
+            cx.generators = generators;
+        }
+        Ok(())
+    }
+}
+
+impl Probe {
+    #[inline(always)]
+    fn publish(
+        &self,
+        simd: impl Simd,
+        cx: &Context<'_>,
+        operands: &Operands,
+        active: Mask,
+        mut emit: impl FnMut(&TraceEvent<'_>),
+    ) {
+        let (grid, lanes) = (cx.grid, &cx.lanes);
+        let Some(site) = grid.code.site(self.pc) else { return };
+        let mut common = TraceEvent::new(grid.code, self.pc, site.instruction);
+        (common.block_id, common.grid_dim, common.block_dim) =
+            (cx.block_id, grid.shape.grid, grid.shape.block);
+        common.context_stack_size = cx.depth;
+        let staying = if matches!(self.control, Control::Exit) { cx.alive.without(active) } else { cx.alive };
+        let affine = self.access.and_then(|_| operands.address().affine(lanes));
+        let mut transfers = Vec::new();
+        for warp in lanes.warps() {
+            let (present, active) = (lanes.active_in(warp), active.0[warp.index()]);
+            let values = Values { cx, warp };
+            let mut addresses;
+            let mut event = common;
+            event.warp = lanes.geometry.first_warp() + warp.index() as u32;
+            (event.present, event.active) = (LaneMask::new(present), LaneMask::new(active));
+            event.reconvergence = cx.groups.record(warp.index(), staying);
+            if matches!(self.control, Control::Branch | Control::Switch(_)) {
+                (event.taken, event.fallthrough) = (event.active, LaneMask::new(present & !active));
+            }
+            if let Some((request, givers)) = self.access {
+                addresses = match affine {
+                    Some(affine) if !operands.addressing.short => lanes.affine_row(affine, warp.index()),
+                    _ => operands.address().row(simd, lanes, warp),
+                };
+                let addresses = compact(&mut addresses, active & givers);
+                let space = resolve(request.aperture, addresses);
+                event.memory_stride = affine
+                    .filter(|_| space != Space::Generic)
+                    .and_then(|it| stride(cx, it, active & givers, addresses));
+                (event.memory_addresses, event.memory_size) = (addresses, request.size);
+                (event.memory_space, event.memory_access) = (Some(space), Some(request.access));
+            }
+            if let Some(describe) = &self.transfers {
+                transfers.clear();
+                Bits(active).for_each(|lane| {
+                    describe(cx, &operands.inputs()[4..], warp.index() * WARP + lane, &mut transfers)
+                });
+                event.transfers = &transfers;
+            }
+            if grid.register_values {
+                event.registers = Some(&values);
+            }
+            emit(&event);
+        }
+    }
+}
+
+/// Moves the addresses of these lanes to the front.
+#[inline(always)]
+fn compact(row: &mut Row<u64>, lanes: u32) -> &mut [u64] {
+    if lanes & lanes.wrapping_add(1) != 0 {
+        Bits(lanes).enumerate().for_each(|(nth, lane)| row[nth % WARP] = row[lane % WARP]);
+    }
+    &mut row[..lanes.count_ones() as usize]
+}
+
+/// The space that the addresses reach. If it is one space, they become addresses in it.
+#[inline(always)]
+fn resolve(aperture: Aperture, addresses: &mut [u64]) -> Space {
+    let Some(&first) = addresses.first() else {
+        return match aperture {
+            Aperture::Generic => Space::Generic,
+            _ => aperture.resolve(ptxemu_trace::address::PARAM.start).0,
+        };
+    };
+    let space = aperture.resolve(first).0;
+    if aperture == Aperture::Generic && addresses.iter().any(|&address| aperture.resolve(address).0 != space)
+    {
+        return Space::Generic;
+    }
+    if matches!(space, Space::Shared | Space::Local)
+        || !matches!(aperture, Aperture::Global | Aperture::Generic)
+    {
+        addresses.iter_mut().for_each(|address| *address = u64::from(*address as u32));
+    }
+    space
+}
+
+/// The step between the addresses of a run of neighbouring lanes, if being affine settles it.
+#[inline(always)]
+fn stride(cx: &Context<'_>, affine: Affine, lanes: u32, addresses: &[u64]) -> Option<i64> {
+    let (geometry, run) = (cx.lanes.geometry, lanes.checked_shr(lanes.trailing_zeros())?);
+    let even = geometry.width % WARP as u32 == 0 || affine.linear(geometry).is_some();
+    let span = addresses.last()?.wrapping_sub(addresses[0]) as i64;
+    // The span tells whether a short address wrapped on the way.
+    (even
+        && run & run.wrapping_add(1) == 0
+        && (affine.x as i64).checked_mul(addresses.len() as i64 - 1) == Some(span))
+    .then_some(affine.x as i64)
+}
+
+struct Values<'a, 'cx> {
+    cx: &'a Context<'cx>,
+    warp: Warp,
+}
+
+impl RegisterValues for Values<'_, '_> {
+    fn read(&self, register: Register, lane: usize) -> Option<u128> {
+        let parts = self.cx.function.registers.get(&register).filter(|_| lane < WARP)?;
+        let bits = self.cx.grid.code.module()[register.variable].ty.bits().min(64);
+        let part = |slot: &_| {
+            u128::from(self.cx.lanes.get(*slot, self.warp.index() * WARP + lane) & u64::MAX >> (64 - bits))
+        };
+        (parts.len() as u32 * bits <= 128)
+            .then(|| parts.iter().rev().fold(0, |all, slot| all << bits | part(slot)))
+    }
+}

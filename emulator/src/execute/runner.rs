@@ -1,0 +1,243 @@
+//! One turn of a gang: it runs its lowest ready path until that reaches or passes the next, over and over.
+
+use super::barriers::{Barriers, ClusterBarrier};
+use super::frames::{FrameId, Frames};
+use super::gang::Flow;
+use super::paths::Path;
+use super::policy::Fork;
+use super::{Context, Stop};
+use crate::FaultKind;
+use crate::lanes::{Mask, Simd};
+use crate::program::{Block, BlockId, Exit, Op, Split};
+
+/// A fault, with the instruction and the call in which it happened.
+pub(super) struct Halt {
+    pub stop: Stop,
+    pub frame: FrameId,
+    pub pc: u32,
+}
+
+pub(super) type Ran<T = ()> = Result<T, Halt>;
+
+pub(super) struct Runner<'a, S> {
+    pub simd: S,
+    pub cx: Context<'a>,
+    pub flow: &'a mut Flow,
+    pub barriers: &'a mut Barriers,
+    pub cluster: &'a mut ClusterBarrier,
+    /// Loops stop for the round when the gang's count of warp-instructions gets here.
+    pub turn_ends: u64,
+    /// Whether lanes made way because they were spinning.
+    pub spun: bool,
+}
+
+impl<'a, S: Simd> Runner<'a, S> {
+    /// Long enough to cost nothing, and short enough for a timeout to be noticed soon.
+    pub(super) const TURN: u64 = 1 << 18;
+
+    /// Runs until no path is ready. Says whether any was.
+    #[inline(always)]
+    pub(super) fn run(&mut self) -> Ran<bool> {
+        if !std::mem::replace(&mut self.flow.prepared, true) {
+            self.prologue(Frames::KERNEL)?;
+        }
+        if !self.flow.paths.parked.is_empty() {
+            self.resume_parked();
+        }
+        if self.flow.paths.held.len() | self.flow.paths.asleep.len() != 0 {
+            self.flow.paths.begin_round(&self.flow.frames);
+        }
+        let ran = !self.flow.paths.ready.is_empty();
+        while let Some(path) = self.flow.paths.ready.pop() {
+            self.follow(path)?;
+        }
+        Ok(ran)
+    }
+
+    /// Points the context at a frame, with these lanes running.
+    #[inline(always)]
+    pub(super) fn switch_to(&mut self, id: FrameId, lanes: Mask) {
+        let frame = &self.flow.frames[id];
+        (self.cx.function, self.cx.depth) =
+            (&self.cx.grid.program.functions[frame.function as usize], frame.depth);
+        self.cx.lanes.enter(&frame.registers);
+        self.cx.lanes.activate(self.simd, lanes);
+        self.cx.lanes.protected = self.flow.paths.protected(id, frame.depth);
+    }
+
+    #[cold]
+    pub(super) fn prologue(&mut self, frame: FrameId) -> Ran {
+        self.switch_to(frame, self.cx.lanes.geometry.threads);
+        self.run_ops(&self.cx.function.prologue, frame)
+    }
+
+    #[inline(always)]
+    fn run_ops(&mut self, ops: &[Op], frame: FrameId) -> Ran {
+        for op in ops {
+            op.handler.run(self.simd, &mut self.cx, &op.operands).map_err(|stop| Halt {
+                stop,
+                frame,
+                pc: op.pc,
+            })?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn follow(&mut self, mut path: Path) -> Ran {
+        self.switch_to(path.frame, path.mask);
+        self.flow.polls.see(path.mask, self.cx.alive);
+        let (blocks, limit) = (&self.cx.function.blocks, self.flow.paths.limit(&path));
+        let (warps, lanes) =
+            (u64::from(self.cx.lanes.warp_bits().count_ones()), u64::from(path.mask.count()));
+        loop {
+            let block = &blocks[path.block as usize];
+            self.cx.counts.warp_instructions += warps * u64::from(block.instructions);
+            self.cx.counts.thread_instructions += lanes * u64::from(block.instructions);
+            self.run_ops(&block.ops, path.frame)?;
+            let next = match &block.exit {
+                Exit::Jump => block.next,
+                Exit::Branch { taken, split } => {
+                    let [predicate] = block.exit_operands.first();
+                    match self.cx.lanes.predicate(predicate) & path.mask {
+                        jumping if jumping.is_empty() => block.next,
+                        jumping if jumping == path.mask => *taken,
+                        jumping => {
+                            let mut sides = [(*taken, jumping), (block.next, path.mask.without(jumping))];
+                            if sides[0].0 < sides[1].0 {
+                                sides.swap(0, 1);
+                            }
+                            self.part(&path, &sides, *split);
+                            return Ok(());
+                        }
+                    }
+                }
+                Exit::WholeBlock if self.is_whole_block() => block.next,
+                Exit::Collective { handler, .. } if self.has_all_members(block) => {
+                    let ran = handler.run(self.simd, &mut self.cx, &block.exit_operands);
+                    ran.map_err(|stop| Halt { stop, frame: path.frame, pc: block.exit_pc })?;
+                    block.next
+                }
+                Exit::Finish => return self.finish(&path),
+                _ => {
+                    return self.simd.outlined(
+                        #[inline(always)]
+                        || self.leave(path, block),
+                    );
+                }
+            };
+            if next >= limit || next <= path.block && self.may_make_way() {
+                self.part(&path, &[(next, path.mask)], Split::Guard);
+                return Ok(());
+            }
+            path.block = next;
+        }
+    }
+
+    #[inline(always)]
+    fn leave(&mut self, path: Path, block: &'a Block) -> Ran {
+        let halt = |stop| Halt { stop, frame: path.frame, pc: block.exit_pc };
+        match &block.exit {
+            Exit::Switch { targets, split } => self.switch(&path, block, targets, *split).map_err(halt),
+            Exit::Call { function } => self.call(&path, block, *function),
+            Exit::CallPointer => self.call_pointers(&path, block),
+            Exit::Return => {
+                self.return_from(&path, block);
+                Ok(())
+            }
+            Exit::Barrier { .. } | Exit::WholeBlock | Exit::Warpgroup => self.arrive_at_barrier(path, block),
+            Exit::ClusterArrive => self.arrive_in_cluster(&path, block).map_err(halt),
+            Exit::ClusterWait => self.wait_for_cluster(path, block).map_err(halt),
+            Exit::Collective { .. } => self.wait_for_members(path, block),
+            Exit::Jump | Exit::Branch { .. } | Exit::Finish => unreachable!("`follow` takes these itself"),
+        }
+    }
+
+    fn switch(&mut self, path: &Path, block: &Block, targets: &[BlockId], split: Split) -> Result<(), Stop> {
+        let [index] = block.exit_operands.first();
+        let sides = self.sides_by(index, |lane, index| {
+            let outside = || format!("the index is {index}, and there are {} targets", targets.len());
+            targets
+                .get(index as usize)
+                .copied()
+                .ok_or_else(|| Stop::new(FaultKind::IllegalInstruction, lane, outside()))
+        })?;
+        self.part(path, &sides, split);
+        Ok(())
+    }
+
+    /// Sorts the active lanes by where their value in a slot sends them.
+    pub(super) fn sides_by(
+        &self,
+        slot: crate::lanes::Slot,
+        target: impl Fn(usize, u64) -> Result<u32, Stop>,
+    ) -> Result<Vec<(u32, Mask)>, Stop> {
+        let (lanes, mut sides) = (&self.cx.lanes, Vec::<(u32, Mask)>::new());
+        if let Some(bits) = lanes.uniform(slot) {
+            return Ok(vec![(target(lanes.active().first(), bits)?, lanes.active())]);
+        }
+        for lane in lanes.active().lanes() {
+            let target = target(lane, lanes.get(slot, lane))?;
+            let at = sides.iter().position(|(other, _)| *other == target).unwrap_or_else(|| {
+                sides.push((target, Mask::NONE));
+                sides.len() - 1
+            });
+            sides[at].1.insert(lane);
+        }
+        Ok(sides)
+    }
+
+    /// Sends the lanes of the running path on to their blocks.
+    #[inline(always)]
+    fn part(&mut self, from: &Path, sides: &[(BlockId, Mask)], split: Split) {
+        let mut looping = Mask::NONE;
+        for &(block, mask) in sides {
+            if let (Some(keys), Split::Branch { join }, 2..) = (&mut self.flow.paths.keys, split, sides.len())
+            {
+                keys.split(mask, Fork { side: block, frame: from.frame, join });
+            }
+            self.send(Path { mask, ..*from }, block);
+            if block <= from.block {
+                looping |= mask;
+            }
+        }
+        if self.may_make_way() && !looping.is_empty() {
+            self.make_way(looping);
+        }
+    }
+
+    /// Makes a path ready at a block of the function that the context points at.
+    #[inline(always)]
+    pub(super) fn send(&mut self, path: Path, block: BlockId) {
+        let live = self.cx.function.blocks[block as usize].live;
+        self.flow.paths.insert(&self.flow.frames, Path { block, live, ..path });
+    }
+
+    #[inline(always)]
+    fn may_make_way(&self) -> bool {
+        self.cx.polled != 0 || self.turn_is_over()
+    }
+
+    #[inline(always)]
+    pub(super) fn turn_is_over(&self) -> bool {
+        self.cx.counts.warp_instructions >= self.turn_ends
+    }
+
+    /// Lets others run, if these ready lanes have been going round their loop for long enough.
+    fn make_way(&mut self, looping: Mask) {
+        let polled = self.cx.polled & looping.warps();
+        self.cx.polled &= !polled;
+        let (verdict, paths) = (self.flow.polls.turn(polled, looping, self.cx.alive), &mut self.flow.paths);
+        if verdict.sleep != 0 {
+            paths.ready.retain_mut(|path| {
+                paths.asleep.extend(path.take(looping & Mask::of_warps(verdict.sleep)));
+                !path.mask.is_empty()
+            });
+        }
+        self.spun |= verdict.hold | verdict.sleep != 0;
+        let hold = if self.turn_is_over() { looping.warps() } else { verdict.hold };
+        if hold != 0 {
+            self.flow.paths.hold(hold);
+        }
+    }
+}

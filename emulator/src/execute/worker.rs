@@ -1,0 +1,244 @@
+//! One thread's share of a launch. It runs one cluster at a time; but while those that it has only spin, it takes
+//! on more, as many as a GPU would hold at once, since they may be waiting for blocks that haven't started.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use ptxemu_trace::{Dim3, TraceGenerator};
+
+use super::cluster::{Cluster, Round, Workbench};
+use super::grid::Queue;
+use super::stall::Watch;
+use super::{Counts, Grid};
+use crate::lanes::Simd;
+use crate::memory::{RegionCache, Scratch};
+use crate::{Fault, FaultKind};
+
+/// What a worker has to show at the end. Clusters are named by their number in the grid.
+#[derive(Default)]
+pub(super) struct Yield {
+    pub counts: Counts,
+    pub printed: Vec<(u64, Vec<u8>)>,
+    pub fault: Option<(u64, Box<Fault>)>,
+}
+
+#[allow(clippy::vec_box, reason = "clusters move between the lists for every block")]
+pub(super) struct Worker<'w, 'g> {
+    grid: &'w Grid<'w>,
+    queue: &'w Queue,
+    bench: Workbench<'g>,
+    running: Vec<Box<Cluster>>,
+    spare: Vec<Box<Cluster>>,
+    /// Those that it has taken from the queue and not begun, and where the first of them lies.
+    claimed: Range<u64>,
+    place: Dim3,
+    /// Rounds with a spin in them since a cluster last finished or began.
+    spins: u32,
+    watch: Watch,
+    /// The count of warp-instructions at which to look at the clock next.
+    next_look: u64,
+    /// Finished clusters that the progress doesn't show yet.
+    finished: u64,
+    result: Yield,
+}
+
+impl<'w, 'g> Worker<'w, 'g> {
+    /// Rounds of spinning before the worker suspects that it waits for a block that hasn't started.
+    const PATIENCE: u32 = 256;
+    const LOOK_EVERY: u64 = 1 << 15;
+
+    pub(super) fn new(
+        grid: &'w Grid<'w>,
+        queue: &'w Queue,
+        generators: Vec<&'g mut dyn TraceGenerator>,
+        alone: bool,
+    ) -> Self {
+        let (scratch, cache) = (Box::new(Scratch::new()), RegionCache::new());
+        let bench =
+            Workbench { generators, scratch, cache, alone, counts: Counts::default(), progressed: false };
+        let (running, spare, place, watch, result) = Default::default();
+        Self {
+            grid,
+            queue,
+            bench,
+            running,
+            spare,
+            claimed: 0..0,
+            place,
+            spins: 0,
+            watch,
+            next_look: Self::LOOK_EVERY,
+            finished: 0,
+            result,
+        }
+    }
+
+    /// Works until there is nothing left, and says so. With `briefly`, it stops at its first look at the clock.
+    pub(super) fn work(&mut self, briefly: bool) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(simd) = crate::lanes::Avx2::detect().filter(|_| self.grid.options.simd) {
+            return self.work_with(simd, briefly);
+        }
+        self.work_with(crate::lanes::Portable, briefly)
+    }
+
+    pub(super) fn expect_company(&mut self) {
+        self.bench.alone = false;
+    }
+
+    fn work_with(&mut self, simd: impl Simd, briefly: bool) -> bool {
+        simd.outlined(
+            #[inline(always)]
+            || {
+                while !self.running.is_empty() || self.admit() {
+                    let mut outcome = self.round(simd);
+                    let looking = self.bench.counts.warp_instructions >= self.next_look;
+                    if looking {
+                        outcome = outcome.and_then(|()| self.look_round());
+                    }
+                    if let Err((index, fault)) = outcome {
+                        self.give_up(index, fault);
+                    } else if looking && briefly {
+                        return false;
+                    }
+                }
+                true
+            },
+        )
+    }
+
+    /// Begins the next cluster, if there is one.
+    #[inline(always)]
+    fn admit(&mut self) -> bool {
+        let clusters = self.grid.shape.clusters();
+        if self.claimed.is_empty() {
+            self.claimed = self.queue.claim();
+            self.place = clusters.point(self.claimed.start);
+        }
+        let Some(index) = self.claimed.next().filter(|&index| self.queue.is_wanted(index)) else {
+            return false;
+        };
+        let mut cluster = self.spare.pop().unwrap_or_else(|| Box::new(Cluster::new(self.grid)));
+        cluster.begin(self.grid, (index, self.place), &mut self.bench);
+        self.running.push(cluster);
+        self.place = if self.place.x + 1 < clusters.x {
+            Dim3 { x: self.place.x + 1, ..self.place }
+        } else {
+            clusters.point(index + 1)
+        };
+        // A cluster with no instructions must bring the next look nearer too.
+        (self.spins, self.next_look) = (0, self.next_look.saturating_sub(1));
+        true
+    }
+
+    #[inline(always)]
+    fn round(&mut self, simd: impl Simd) -> Result<(), (u64, Box<Fault>)> {
+        let (mut at, mut spun) = (0, false);
+        while let Some(cluster) = self.running.get_mut(at) {
+            let round =
+                cluster.round(simd, self.grid, &mut self.bench).map_err(|fault| (cluster.index, fault))?;
+            spun |= round == Round::Spun;
+            if round == Round::Finished {
+                let mut cluster = if at + 1 == self.running.len() {
+                    self.running.swap_remove(at)
+                } else {
+                    self.running.remove(at)
+                };
+                self.keep_printed(&mut cluster);
+                self.spare.push(cluster);
+                (self.spins, self.finished) = (0, self.finished + 1);
+            } else {
+                at += 1;
+            }
+        }
+        if spun { self.spin() } else { Ok(()) }
+    }
+
+    #[inline(always)]
+    fn keep_printed(&mut self, cluster: &mut Cluster) {
+        if !cluster.printed.is_empty() {
+            self.result.printed.push((cluster.index, std::mem::take(&mut cluster.printed)));
+        }
+    }
+
+    #[inline(never)]
+    fn spin(&mut self) -> Result<(), (u64, Box<Fault>)> {
+        let (running, shape) = (self.running.len() as u64, &self.grid.shape);
+        let share = if shape.cooperative { self.queue.fair_share() } else { 0 };
+        self.spins += 1;
+        if self.spins < Self::PATIENCE && running >= share {
+            return Ok(());
+        }
+        let wanted = if running < share { share } else { (2 * running).min(shape.resident_clusters()) };
+        while (self.running.len() as u64) < wanted && self.admit() {}
+        if self.spins < Self::PATIENCE {
+            return Ok(());
+        }
+        self.spins = 0;
+        if self.queue.has_failed() {
+            // They may be waiting for the block that faulted.
+            self.abandon(0);
+        } else if self.queue.stalls.is_deadlocked(
+            &mut self.watch,
+            &self.running,
+            std::mem::take(&mut self.bench.progressed),
+        ) {
+            return Err(
+                self.standstill(FaultKind::Deadlock, "threads spin on memory that nothing is left to change")
+            );
+        }
+        std::thread::yield_now();
+        Ok(())
+    }
+
+    /// Reports progress, and sees whether the launch should stop.
+    #[inline(never)]
+    fn look_round(&mut self) -> Result<(), (u64, Box<Fault>)> {
+        let options = self.grid.options;
+        self.next_look = self.bench.counts.warp_instructions + Self::LOOK_EVERY;
+        self.report_progress();
+        self.abandon(self.queue.first_fault());
+        let (kind, message) = if options.progress.interrupted.load(Relaxed) {
+            (FaultKind::Interrupted, "the launch was interrupted".to_owned())
+        } else if let Some(limit) =
+            options.timeout.filter(|&limit| Instant::now() - self.queue.started > limit)
+        {
+            (FaultKind::Timeout, format!("the launch ran for more than {} s", limit.as_secs_f64()))
+        } else {
+            return Ok(());
+        };
+        if self.running.is_empty() && !self.admit() { Ok(()) } else { Err(self.standstill(kind, &message)) }
+    }
+
+    fn report_progress(&mut self) {
+        let blocks = std::mem::take(&mut self.finished) * self.grid.shape.cluster.volume();
+        self.grid.options.progress.blocks_done.fetch_add(blocks, Relaxed);
+    }
+
+    fn standstill(&self, kind: FaultKind, message: &str) -> (u64, Box<Fault>) {
+        let clusters: Vec<_> = self.running.iter().map(|cluster| &**cluster).collect();
+        (clusters[0].index, self.grid.standstill(&clusters, kind, message))
+    }
+
+    /// Drops the running clusters from that number on. They stopped half-way, so they are no use as spares.
+    fn abandon(&mut self, first: u64) {
+        while let Some(mut cluster) = self.running.pop_if(|cluster| cluster.index >= first) {
+            self.keep_printed(&mut cluster);
+        }
+    }
+
+    #[cold]
+    fn give_up(&mut self, index: u64, fault: Box<Fault>) {
+        self.queue.fail(index);
+        self.abandon(0);
+        self.result.fault = Some((index, fault));
+        self.claimed = 0..0;
+    }
+
+    pub(super) fn finish(mut self) -> Yield {
+        self.report_progress();
+        self.queue.stalls.change_workers(-1);
+        Yield { counts: self.bench.counts, ..self.result }
+    }
+}

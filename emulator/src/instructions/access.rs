@@ -1,0 +1,242 @@
+//! Loads, stores and fences.
+
+use std::marker::PhantomData;
+use std::sync::atomic::{self, Ordering};
+
+use ptxemu_parser::ir::{Flag, MemoryOrder, Operand, Type};
+use ptxemu_trace::Access;
+
+use super::parameter;
+use crate::execute::{Context, Handler, Operands, Operation, Stop, scalar};
+use crate::lanes::{Class, Lane, Simd};
+use crate::lower::{Algebra, Decoded, Decoder, Effect, Value, Width, refuse};
+use crate::memory::{Aperture, Plain, Request};
+
+/// What only tells the caches how to treat the data.
+const CACHE_HINTS: &[Flag] = {
+    use Flag::*;
+    &[
+        Nc,
+        Ca,
+        Cs,
+        Lu,
+        Wb,
+        Wt,
+        Mmio,
+        Unified,
+        L1EvictNormal,
+        L1EvictUnchanged,
+        L1EvictFirst,
+        L1EvictLast,
+        L1NoAllocate,
+        L2EvictNormal,
+        L2EvictUnchanged,
+        L2EvictFirst,
+        L2EvictLast,
+        L2Prefetch64,
+        L2Prefetch128,
+        L2Prefetch256,
+    ]
+};
+
+/// What `ld` and `st` say of their data.
+pub(super) struct Data {
+    pub ty: Type,
+    pub count: usize,
+}
+
+impl Data {
+    fn take(d: &mut Decoder<'_, '_>) -> Decoded<Self> {
+        let data = Self { count: d.vector(), ty: d.ty()? };
+        if !(8..=128).contains(&data.ty.bits()) || !data.count.is_power_of_two() || data.size() > 32 {
+            return refuse("there is no access of this size");
+        }
+        Ok(data)
+    }
+
+    pub(super) fn size(&self) -> u32 {
+        self.ty.bytes() * self.count as u32
+    }
+
+    /// The classes of the values that hold it.
+    fn classes(&self) -> Vec<Class> {
+        vec![Class::of_bits(self.ty.bits()); self.count * self.ty.bits().div_ceil(64) as usize]
+    }
+}
+
+/// Takes the hints, and the cache policy that may be the last operand.
+pub(super) fn ignore_cache_hints(d: &mut Decoder<'_, '_>) -> Decoded {
+    d.ignore(CACHE_HINTS);
+    if d.flag(Flag::L2CacheHint) {
+        d.optional_operand().map(|policy| d.read(policy, Type::B64)).transpose()?;
+    }
+    Ok(())
+}
+
+pub(super) fn load(d: &mut Decoder<'_, '_>) -> Decoded {
+    let (aperture, data, order, _) = (d.aperture()?, Data::take(d)?, d.order(), d.scope());
+    let (destination, place) = (d.operand()?, d.operand()?);
+    // A load that passes the multiprocessor's cache by can see another block's store, so a loop may wait on it.
+    let polls =
+        d.one_of(&[Flag::Cg, Flag::Cv]).is_some() || order.is_some_and(|order| order != MemoryOrder::Weak);
+    ignore_cache_hints(d)?;
+    if aperture == Aperture::Param && parameter::load_from_cells(d, &data, destination, place)? {
+        return Ok(());
+    }
+    let (address, request) =
+        (d.address(place, aperture)?, Request::natural(aperture, Access::Load, data.size()));
+    d.trace_access(&address, request, !0);
+    let handler = match data.ty {
+        Type::S8 => Load::<i8>::handler(request),
+        Type::S16 => Load::<i16>::handler(request),
+        ty if ty.bits() == 8 => Load::<u8>::handler(request),
+        ty if ty.bits() == 16 => Load::<u16>::handler(request),
+        ty if ty.bits() == 32 => Load::<u32>::handler(request),
+        _ => Load::<u64>::handler(request),
+    };
+    let is_argument = aperture == Aperture::Param && parameter::is_kernel_argument(d, &data, place);
+    let values = d.emit(
+        handler,
+        if is_argument { Effect::Pure } else { Effect::Reads },
+        &data.classes(),
+        &address.with(&[]),
+    );
+    d.accesses(&address);
+    if polls {
+        poll(d, order.filter(|&order| order == MemoryOrder::Acquire).map(|_| Ordering::Acquire));
+    } else if !is_argument {
+        d.note(Algebra::Load);
+    }
+    d.write_vector(destination, data.ty, &values, Width::Extended)
+}
+
+pub(super) fn store(d: &mut Decoder<'_, '_>) -> Decoded {
+    let (aperture, data, order, _) = (d.aperture()?, Data::take(d)?, d.order(), d.scope());
+    let (place, source) = (d.operand()?, d.operand()?);
+    d.ignore(&[Flag::Cg]);
+    ignore_cache_hints(d)?;
+    if d.elements(source, data.count)?.contains(&Operand::Sink) {
+        return refuse("a store that leaves elements out isn't supported");
+    }
+    let values = d.read_vector(source, data.ty, data.count, Width::AtLeast)?;
+    if aperture == Aperture::Param && parameter::store_in_cells(d, &data, place, &values)? {
+        return Ok(());
+    }
+    let (address, request) =
+        (d.address(place, aperture)?, Request::natural(aperture, Access::Store, data.size()));
+    d.trace_access(&address, request, !0);
+    if order == Some(MemoryOrder::Release) {
+        host_fence(d, Ordering::Release);
+    }
+    let handler = match data.ty.bits() {
+        8 => Store::<u8>::handler(request),
+        16 => Store::<u16>::handler(request),
+        32 => Store::<u32>::handler(request),
+        _ => Store::<u64>::handler(request),
+    };
+    d.emit(handler, Effect::Writes, &[], &address.with(&values));
+    d.accesses(&address);
+    Ok(())
+}
+
+/// Moves 32- or 64-bit values between registers and the function's frame, as no instruction of the PTX does.
+pub(super) fn spill(
+    d: &mut Decoder<'_, '_>,
+    access: Access,
+    place: &Operand,
+    value: Value,
+) -> Decoded<Value> {
+    let (address, wide) = (d.address(place, Aperture::Local)?, value.class() == Class::Wide);
+    let request = Request::natural(Aperture::Local, access, if wide { 8 } else { 4 });
+    let moved = if access == Access::Load {
+        let handler = if wide { Load::<u64>::handler(request) } else { Load::<u32>::handler(request) };
+        d.emit(handler, Effect::Reads, &[value.class()], &address.with(&[]))[0]
+    } else {
+        let handler = if wide { Store::<u64>::handler(request) } else { Store::<u32>::handler(request) };
+        d.emit(handler, Effect::Writes, &[], &address.with(&[value]));
+        value
+    };
+    d.accesses(&address);
+    Ok(moved)
+}
+
+/// `membar` and `fence`. Asynchronous work is done when it is issued, so the proxy fences have nothing to order.
+pub(super) fn fence(d: &mut Decoder<'_, '_>) -> Decoded {
+    use Flag::*;
+    let (order, _, _) = (d.order(), d.scope(), d.space());
+    d.ignore(&[
+        Gl,
+        Alias,
+        Async,
+        AsyncGeneric,
+        MbarrierInit,
+        SyncRestrictSharedCta,
+        SyncRestrictSharedCluster,
+    ]);
+    if d.flag(TensormapGeneric) && order == Some(MemoryOrder::Acquire) {
+        d.operand().and_then(|map| d.pointer(map, Aperture::Generic))?;
+        d.source(Type::U32)?;
+    }
+    if !d.flag(Proxy) {
+        poll(d, Some(Ordering::SeqCst));
+    }
+    Ok(())
+}
+
+fn host_fence(d: &mut Decoder<'_, '_>, ordering: Ordering) {
+    let handler = scalar(move |_, _| {
+        atomic::fence(ordering);
+        Ok(())
+    });
+    d.emit(handler, Effect::Writes, &[], &[]);
+}
+
+/// Adds a step that says that the lanes may be waiting for another thread, with a fence for other workers.
+pub(super) fn poll(d: &mut Decoder<'_, '_>, ordering: Option<Ordering>) {
+    let handler = scalar(move |cx, _| {
+        ordering.into_iter().for_each(atomic::fence);
+        cx.poll(cx.lanes.warp_bits());
+        Ok(())
+    });
+    d.may_poll();
+    // A load before this mustn't be put off until after it.
+    d.emit(handler, Effect::Writes, &[], &[]);
+}
+
+struct Load<T>(Request, PhantomData<T>);
+
+impl<T: Lane + Plain> Load<T> {
+    fn handler(request: Request) -> Box<dyn Handler> {
+        Self(request, PhantomData).vectorized()
+    }
+}
+
+impl<T: Lane + Plain> Operation for Load<T> {
+    #[inline(always)]
+    fn run(&self, simd: impl Simd, cx: &mut Context<'_>, operands: &Operands) -> Result<(), Stop> {
+        let places = cx.memory.locate(simd, &cx.lanes, (operands.address(), &self.0), cx.scratch)?;
+        for (element, &slot) in operands.outputs().iter().enumerate() {
+            places.load::<T>(simd, &cx.lanes, slot, element, operands.lends);
+        }
+        Ok(())
+    }
+}
+
+struct Store<T>(Request, PhantomData<T>);
+
+impl<T: Lane + Plain> Store<T> {
+    fn handler(request: Request) -> Box<dyn Handler> {
+        Self(request, PhantomData).vectorized()
+    }
+}
+
+impl<T: Lane + Plain> Operation for Store<T> {
+    #[inline(always)]
+    fn run(&self, simd: impl Simd, cx: &mut Context<'_>, operands: &Operands) -> Result<(), Stop> {
+        let places = cx.memory.locate(simd, &cx.lanes, (operands.address(), &self.0), cx.scratch)?;
+        for (element, &slot) in operands.data().iter().enumerate() {
+            places.store::<T>(simd, &cx.lanes, slot, element);
+        }
+        Ok(())
+    }
+}

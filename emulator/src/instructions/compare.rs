@@ -1,0 +1,123 @@
+//! Comparison and selection.
+
+use ptxemu_parser::ir::{Comparison, Flag, Opcode, Operand, Type};
+
+use super::basic::resize;
+use super::logic::{combine, negate_predicate};
+use crate::lanes::{Affine, Class, GANG_LANES, Lanes, Mask};
+use crate::lower::{Decoded, Decoder, Known, Value, refuse};
+
+pub(super) fn setp(d: &mut Decoder<'_, '_>) -> Decoded {
+    let Some(comparison) = d.comparison() else { return refuse("it lacks a comparison") };
+    let (ty, (first, second)) = (d.ty()?, d.operand_pair()?);
+    let operands = d.sources([ty; 2])?;
+    let holds = if ty.is_float() {
+        super::float::compare(d, comparison, ty, operands)?
+    } else {
+        compare_integers(d, comparison, ty, operands)?
+    };
+    let mut results = vec![(first, holds)];
+    if *second != Operand::Sink {
+        results.push((second, negate_predicate(d, holds)));
+    }
+    if let Some(flag) = d.one_of(&[Flag::And, Flag::Or, Flag::Xor]) {
+        let (opcode, other) = (Opcode::from_name(flag.name()).unwrap_or(Opcode::Xor), d.source(Type::Pred)?);
+        results.iter_mut().for_each(|(_, value)| *value = combine(d, opcode, [*value, other]));
+    }
+    results.into_iter().try_for_each(|(destination, value)| d.write(destination, Type::Pred, value))
+}
+
+/// Every comparison of integers is `<` or `==`, with its operands swapped or its result negated.
+pub(super) fn compare_integers(
+    d: &mut Decoder<'_, '_>,
+    comparison: Comparison,
+    ty: Type,
+    [a, b]: [Value; 2],
+) -> Decoded<Value> {
+    use Comparison::*;
+    if !matches!(ty.bits(), 16 | 32 | 64) || matches!(ty, Type::U16x2 | Type::S16x2) {
+        return d.refuse_type(ty);
+    }
+    let signed = ty.is_signed() && !matches!(comparison, Lo | Ls | Hi | Hs);
+    let (operands, negated) = match comparison {
+        Eq | Lt | Lo => ([a, b], false),
+        Ne | Ge | Hs => ([a, b], true),
+        Gt | Hi => ([b, a], false),
+        Le | Ls => ([b, a], true),
+        _ => return refuse(format!("`.{comparison}` doesn't compare integers")),
+    };
+    let operands = operands.map(|it| resize(d, it, (ty.bits(), signed), ty.bits().max(32)));
+    macro_rules! compare {
+        ($ty:ty, $operator:tt, $equality:literal) => {
+            d.apply_with_rule(
+                move |a: $ty, b: $ty| (a $operator b) != negated,
+                #[inline(always)]
+                move |lanes: &Lanes<'_>, operands| {
+                    let holds = affine_order::<{ <$ty>::BITS }, $equality>(lanes, <$ty>::MIN != 0, operands)?;
+                    Some(Known::Predicate(if negated { !holds } else { holds }))
+                },
+                operands,
+            )
+        };
+    }
+    Ok(match (comparison, ty.bits(), signed) {
+        (Eq | Ne, 64, _) => compare!(i64, ==, true),
+        (Eq | Ne, ..) => compare!(i32, ==, true),
+        (_, 64, false) => compare!(u64, <, false),
+        (_, 64, true) => compare!(i64, <, false),
+        (_, _, false) => compare!(u32, <, false),
+        (_, _, true) => compare!(i32, <, false),
+    })
+}
+
+/// The lanes where `a == b`, or else `a < b`, if the corners of the box or a step from lane to lane settle it.
+#[inline(always)]
+fn affine_order<const BITS: u32, const EQUALITY: bool>(
+    lanes: &Lanes<'_>,
+    signed: bool,
+    [a, b]: [Affine; 2],
+) -> Option<Mask> {
+    let extent = lanes.extent();
+    let ((a, a_range), (b, b_range)) = (a.exact::<BITS>(signed, extent)?, b.exact::<BITS>(signed, extent)?);
+    if a_range.1 < b_range.0 {
+        return Some(if EQUALITY { Mask::NONE } else { Mask::ALL });
+    } else if a_range.0 >= b_range.1 + i64::from(EQUALITY) {
+        return Some(Mask::NONE);
+    }
+    let (first, step) = a.minus(b).linear(lanes.geometry)?;
+    let (first, step) = (first as i64, step as i64);
+    // The lanes where `first + step * lane` is below a bound.
+    let below = |bound: i64| {
+        let count = |room: i64, step: i64| {
+            let count = if step == 1 { room } else { room.saturating_add(step - 1).div_euclid(step) };
+            Mask::below(count.clamp(0, GANG_LANES as i64) as usize)
+        };
+        match step {
+            0 => Mask::below(if first < bound { GANG_LANES } else { 0 }),
+            1.. => count(bound.saturating_sub(first), step),
+            _ => !count(first.saturating_sub(bound - 1), -step),
+        }
+    };
+    Some(if EQUALITY { below(1).without(below(0)) } else { below(0) })
+}
+
+pub(super) fn selp(d: &mut Decoder<'_, '_>) -> Decoded {
+    let (ty, destination) = (d.ty()?, d.operand()?);
+    if !matches!(ty.bits(), 16 | 32 | 64) {
+        return d.refuse_type(ty);
+    }
+    let operands = d.sources([ty, ty, Type::Pred])?;
+    let value = select(d, operands);
+    d.write(destination, ty, value)
+}
+
+/// The first value where the predicate holds, and the second elsewhere.
+pub(super) fn select(d: &mut Decoder<'_, '_>, operands: [Value; 3]) -> Value {
+    let rule = |_: &Lanes<'_>, [a, b, choice]: [Affine; 3]| Some(if choice.base != 0 { a } else { b }.into());
+    match operands[0].class() {
+        Class::Wide => {
+            d.apply_with_rule(|a: u64, b: u64, choice: bool| if choice { a } else { b }, rule, operands)
+        }
+        _ => d.apply_with_rule(|a: u32, b: u32, choice: bool| if choice { a } else { b }, rule, operands),
+    }
+}

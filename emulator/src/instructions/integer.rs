@@ -1,0 +1,160 @@
+//! Integer arithmetic. A 16-bit operation whose low bits don't depend on the high ones is the 32-bit operation.
+
+use ptxemu_parser::ir::{Flag, Opcode, Type};
+
+use super::basic::{extended, resize, sum};
+use crate::lanes::{Affine, Class, Lanes};
+use crate::lower::{Algebra, Decoded, Decoder, Known, Value};
+
+pub(super) const INTEGERS: &[Type] = &[Type::U16, Type::S16, Type::U32, Type::S32, Type::U64, Type::S64];
+
+/// Takes a type, a destination and `N` sources of that type, and writes what `compute` makes of them.
+pub(super) fn alike<const N: usize>(
+    d: &mut Decoder<'_, '_>,
+    types: &[Type],
+    compute: impl FnOnce(&mut Decoder<'_, '_>, Type, [Value; N]) -> Value,
+) -> Decoded {
+    let (ty, destination) = (d.type_in(types)?, d.operand()?);
+    let sources = d.sources([ty; N])?;
+    let value = compute(d, ty, sources);
+    d.write(destination, ty, value)
+}
+
+pub(super) fn add(d: &mut Decoder<'_, '_>) -> Decoded {
+    alike(d, INTEGERS, |d, _, terms| sum(d, terms))
+}
+
+pub(super) fn sub(d: &mut Decoder<'_, '_>) -> Decoded {
+    alike(d, INTEGERS, |d, _, terms| difference(d, terms))
+}
+
+pub(super) fn neg(d: &mut Decoder<'_, '_>) -> Decoded {
+    alike(d, &[Type::S16, Type::S32, Type::S64], |d, ty, [a]| {
+        let zero = if ty.bits() == 64 { d.constant(0u64) } else { d.constant(0u32) };
+        difference(d, [zero, a])
+    })
+}
+
+fn difference(d: &mut Decoder<'_, '_>, terms: [Value; 2]) -> Value {
+    let rule = |_: &Lanes<'_>, [a, b]: [Affine; 2]| Some(a.minus(b).into());
+    match terms[0].class() {
+        Class::Wide => d.apply_with_rule(u64::wrapping_sub, rule, terms),
+        _ => d.apply_with_rule(u32::wrapping_sub, rule, terms),
+    }
+}
+
+pub(super) fn mul(d: &mut Decoder<'_, '_>) -> Decoded {
+    let (part, ty, result) = product_form(d)?;
+    let (destination, factors) = (d.operand()?, d.sources([ty; 2])?);
+    let product = product(d, part, ty, factors);
+    d.write(destination, result, product)
+}
+
+pub(super) fn mad(d: &mut Decoder<'_, '_>) -> Decoded {
+    let (part, ty, result) = product_form(d)?;
+    let (destination, [a, b, c]) = (d.operand()?, d.sources([ty, ty, result])?);
+    let value = if part == Flag::Lo && ty.bits() <= 32 {
+        let rule = |_: &Lanes<'_>, [a, b, c]: [Affine; 3]| Some(a.times(b)?.plus(c).into());
+        d.apply_with_rule(|a: u32, b: u32, c: u32| a.wrapping_mul(b).wrapping_add(c), rule, [a, b, c])
+    } else {
+        let product = product(d, part, ty, [a, b]);
+        sum(d, [product, c])
+    };
+    d.write(destination, result, value)
+}
+
+/// Which part of the product is wanted, the factors' type, and the result's.
+fn product_form(d: &mut Decoder<'_, '_>) -> Decoded<(Flag, Type, Type)> {
+    let part = d.require(&[Flag::Lo, Flag::Hi, Flag::Wide])?;
+    let ty = d.type_in(if part == Flag::Wide { &INTEGERS[..4] } else { INTEGERS })?;
+    Ok((
+        part,
+        ty,
+        if part != Flag::Wide {
+            ty
+        } else if ty.bits() == 16 {
+            Type::B32
+        } else {
+            Type::B64
+        },
+    ))
+}
+
+fn product(d: &mut Decoder<'_, '_>, part: Flag, ty: Type, factors: [Value; 2]) -> Value {
+    #[inline(always)]
+    fn wide_rule<const SIGNED: bool>(lanes: &Lanes<'_>, [a, b]: [Affine; 2]) -> Option<Known> {
+        extended(lanes, a, SIGNED)?.times(extended(lanes, b, SIGNED)?).map(Known::from)
+    }
+    let (rule, signed) = (|_: &Lanes<'_>, [a, b]: [Affine; 2]| a.times(b).map(Known::from), ty.is_signed());
+    let (product, algebra) = match (part, ty) {
+        (Flag::Lo, Type::U64 | Type::S64) => {
+            (d.apply_with_rule(u64::wrapping_mul, rule, factors), Algebra::Product)
+        }
+        (Flag::Lo, _) => (d.apply_with_rule(u32::wrapping_mul, rule, factors), Algebra::Product),
+        (Flag::Wide, Type::U32) => (
+            d.apply_with_rule(|a: u32, b: u32| u64::from(a) * u64::from(b), wide_rule::<false>, factors),
+            Algebra::WideProduct { signed },
+        ),
+        (Flag::Wide, Type::S32) => (
+            d.apply_with_rule(|a: i32, b: i32| i64::from(a) * i64::from(b), wide_rule::<true>, factors),
+            Algebra::WideProduct { signed },
+        ),
+        (Flag::Wide, _) => {
+            let factors = factors.map(|factor| resize(d, factor, (16, signed), 32));
+            return product(d, Flag::Lo, Type::U32, factors);
+        }
+        (_, Type::U16) => return d.apply(|a: u16, b: u16| (u32::from(a) * u32::from(b)) >> 16, factors),
+        (_, Type::S16) => return d.apply(|a: i16, b: i16| (i32::from(a) * i32::from(b)) >> 16, factors),
+        (_, Type::U32) => {
+            return d.apply(|a: u32, b: u32| ((u64::from(a) * u64::from(b)) >> 32) as u32, factors);
+        }
+        (_, Type::S32) => {
+            return d.apply(|a: i32, b: i32| ((i64::from(a) * i64::from(b)) >> 32) as i32, factors);
+        }
+        (_, Type::U64) => {
+            return d.apply(|a: u64, b: u64| ((u128::from(a) * u128::from(b)) >> 64) as u64, factors);
+        }
+        _ => return d.apply(|a: i64, b: i64| ((i128::from(a) * i128::from(b)) >> 64) as i64, factors),
+    };
+    d.note(algebra);
+    product
+}
+
+/// Division by zero gives all ones, as quotient and as remainder.
+pub(super) fn divide(d: &mut Decoder<'_, '_>, opcode: Opcode) -> Decoded {
+    macro_rules! divide {
+        ($d:ident, $ty:ty, $operands:ident) => {
+            match opcode {
+                Opcode::Div => {
+                    $d.apply(|a: $ty, b: $ty| if b == 0 { !0 } else { a.wrapping_div(b) }, $operands)
+                }
+                _ => $d.apply(|a: $ty, b: $ty| if b == 0 { !0 } else { a.wrapping_rem(b) }, $operands),
+            }
+        };
+    }
+    alike(d, INTEGERS, |d, ty, operands| {
+        let operands = operands.map(|it| resize(d, it, (ty.bits(), ty.is_signed()), ty.bits().max(32)));
+        match ty {
+            Type::U64 => divide!(d, u64, operands),
+            Type::S64 => divide!(d, i64, operands),
+            Type::U16 | Type::U32 => divide!(d, u32, operands),
+            _ => divide!(d, i32, operands),
+        }
+    })
+}
+
+pub(super) fn extreme(d: &mut Decoder<'_, '_>, opcode: Opcode) -> Decoded {
+    alike(d, INTEGERS, |d, ty, operands| {
+        let operands = operands.map(|it| resize(d, it, (ty.bits(), ty.is_signed()), ty.bits().max(32)));
+        match (opcode, ty.bits(), ty.is_signed()) {
+            (Opcode::Min, 64, false) => d.apply(<u64 as Ord>::min, operands),
+            (Opcode::Min, 64, true) => d.apply(<i64 as Ord>::min, operands),
+            (Opcode::Min, _, false) => d.apply(<u32 as Ord>::min, operands),
+            (Opcode::Min, _, true) => d.apply(<i32 as Ord>::min, operands),
+            (_, 64, false) => d.apply(<u64 as Ord>::max, operands),
+            (_, 64, true) => d.apply(<i64 as Ord>::max, operands),
+            (_, _, false) => d.apply(<u32 as Ord>::max, operands),
+            (_, _, true) => d.apply(<i32 as Ord>::max, operands),
+        }
+    })
+}

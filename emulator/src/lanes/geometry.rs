@@ -1,0 +1,71 @@
+use ptxemu_trace::Dim3;
+
+use super::{GANG_WARPS, Mask, Row, WARP};
+
+/// A box of coordinates, both ends included.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Extent {
+    pub x: [u16; 2],
+    pub y: [u16; 2],
+}
+
+/// Where a gang's lanes lie in their block.
+///
+/// Thread `t` has the coordinates `(t % width, t / width)`. In a block of several dimensions the width is the
+/// block's, so `x` is `%tid.x`. In a block of one it is a warp's, so that lane and warp numbers are affine too.
+#[derive(Debug)]
+pub(crate) struct Geometry {
+    /// The lanes that are threads. The last warp's other lanes have coordinates all the same.
+    pub threads: Mask,
+    /// Lane 0's number in the block.
+    pub first_thread: u32,
+    pub width: u32,
+    pub x: [Row<u32>; GANG_WARPS],
+    pub y: [Row<u32>; GANG_WARPS],
+    /// The coordinates of every eighth lane.
+    pub eighths: (Row<u32>, Row<u32>),
+    /// By first and last warp.
+    extents: [[Extent; GANG_WARPS]; GANG_WARPS],
+}
+
+impl Geometry {
+    /// Cuts a block into gangs of up to `warps` warps.
+    pub(crate) fn of_block(block: Dim3, warps: usize) -> Vec<Self> {
+        let (threads, step) = (block.volume() as u32, warps * WARP);
+        let width = if threads == block.x { WARP as u32 } else { block.x };
+        (0..threads)
+            .step_by(step)
+            .map(|first| Self::new(first, step.min((threads - first) as usize), width))
+            .collect()
+    }
+
+    fn new(first_thread: u32, threads: usize, width: u32) -> Self {
+        let (mut x, mut y) = ([[0; WARP]; GANG_WARPS], [[0; WARP]; GANG_WARPS]);
+        let mut next = (first_thread % width, first_thread / width);
+        for (x, y) in x.as_flattened_mut().iter_mut().zip(y.as_flattened_mut()) {
+            (*x, *y) = next;
+            next = if *x + 1 == width { (0, *y + 1) } else { (*x + 1, *y) };
+        }
+        let extent = |first: usize, last: usize| {
+            let ends = |rows: &[Row<u32>; GANG_WARPS]| [rows[first][0] as u16, rows[last][WARP - 1] as u16];
+            let [top, bottom] = ends(&y);
+            Extent { x: if top == bottom { ends(&x) } else { [0, width as u16 - 1] }, y: [top, bottom] }
+        };
+        let extents = std::array::from_fn(|first| std::array::from_fn(|last| extent(first, last)));
+        let eighths = |rows: &[Row<u32>; GANG_WARPS]| std::array::from_fn(|nth| rows.as_flattened()[8 * nth]);
+        let eighths = (eighths(&x), eighths(&y));
+        Self { threads: Mask::below(threads), first_thread, width, x, y, eighths, extents }
+    }
+
+    /// A box round every lane of the warps whose bits are set.
+    #[inline(always)]
+    pub(crate) fn extent(&self, warps: u32) -> Extent {
+        let (first, last) = (warps.trailing_zeros() as usize, 31 ^ warps.leading_zeros() as usize);
+        self.extents[first % GANG_WARPS][last % GANG_WARPS]
+    }
+
+    /// The number in the block of the gang's first warp.
+    pub(crate) fn first_warp(&self) -> u32 {
+        self.first_thread / WARP as u32
+    }
+}

@@ -1,0 +1,19 @@
+//! A gang is up to eight warps of one block that run side by side. This module has its masks and registers.
+
+mod affine;
+mod geometry;
+mod lane;
+mod mask;
+mod registers;
+mod simd;
+mod slot;
+
+pub(crate) use affine::Affine;
+pub(crate) use geometry::{Extent, Geometry};
+pub(crate) use lane::{Lane, Word};
+pub(crate) use mask::{Bits, GANG_LANES, GANG_WARPS, Mask, Row, WARP};
+pub(crate) use registers::{Lanes, RegisterFile, Shape, Warp};
+#[cfg(target_arch = "x86_64")]
+pub(crate) use simd::Avx2;
+pub(crate) use simd::{Portable, Simd};
+pub(crate) use slot::{Class, LiveSet, Slot};

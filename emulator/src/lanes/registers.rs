@@ -1,0 +1,480 @@
+//! The register file, and the accessors through which operations read and write it.
+//!
+//! # Why the `unsafe` here is sound
+//!
+//! - Slots come from the allocator of the function whose [`RegisterFile`] is current, so each lies inside it,
+//!   and two slots are the same or apart. Rows are touched only after a check of the slot's class.
+//! - Rows pass by value and no reference into the file is handed out, so a destination may also be a source.
+//! - A header's `rows` is null, points into its own slot, or was lent by [`Lanes::borrow`] for the active warps.
+//!   Rows are read only for a [`Warp`], which is always an active one.
+//! - A `Lanes` is used by one thread, and its file's storage doesn't move or go while the gang runs.
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+
+use super::{
+    Affine, Bits, Class, Extent, GANG_WARPS, Geometry, Lane, LiveSet, Mask, Portable, Row, Simd, Slot,
+};
+use super::{WARP, Word};
+
+/// How much is known of a slot without looking at its lanes. The `|` of shapes is the shape of a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Shape(u64);
+
+impl Shape {
+    pub(crate) const UNIFORM: Self = Self(0);
+    pub(crate) const AFFINE: Self = Self(1);
+    pub(crate) const VARYING: Self = Self(3);
+}
+
+impl std::ops::BitOr for Shape {
+    type Output = Self;
+
+    #[inline(always)]
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// All zeros is a uniform zero.
+#[repr(C)]
+struct Header {
+    /// The value, unless it is varying.
+    affine: Affine,
+    shape: Shape,
+    /// Warp 0's row, or null until someone asks for the lanes of a uniform or affine value.
+    rows: *const u8,
+    /// Bytes from one warp's row to the next.
+    pitch: isize,
+}
+
+#[derive(Clone)]
+#[repr(C, align(64))]
+struct Line(Cell<[u64; Slot::HEADER_BYTES / 8]>);
+
+/// The registers of one call of one function, for a gang.
+pub(crate) struct RegisterFile(Box<[Line]>);
+
+impl RegisterFile {
+    pub(crate) fn new(bytes: usize) -> Self {
+        Self(vec![Line(Cell::default()); bytes.div_ceil(size_of::<Line>())].into())
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        size_of_val(&*self.0)
+    }
+
+    /// Everything in the file, in no useful form but to tell whether it has changed.
+    pub(crate) fn words(&self) -> impl Iterator<Item = u64> {
+        self.0.iter().flat_map(|line| line.0.get())
+    }
+}
+
+/// An active warp of the gang.
+#[derive(Clone, Copy)]
+pub(crate) struct Warp(usize);
+
+impl Warp {
+    #[inline(always)]
+    pub(crate) fn index(self) -> usize {
+        self.0 % GANG_WARPS
+    }
+}
+
+/// The lanes that are running, and their registers.
+#[derive(Clone)]
+pub(crate) struct Lanes<'a> {
+    active: Mask,
+    warps: u32,
+    file: *mut u8,
+    /// The slots that waiting paths need.
+    pub protected: LiveSet,
+    pub geometry: &'a Geometry,
+}
+
+/// A slot, open for reading.
+pub(crate) struct Source<'a, T> {
+    rows: *const u8,
+    pitch: isize,
+    lanes: PhantomData<&'a T>,
+}
+
+/// A slot, open for writing. Every active warp's row must be put.
+pub(crate) struct Dest<'a, T> {
+    rows: *mut u8,
+    /// The lanes to write; `None` if the others don't matter.
+    only: Option<&'a Mask>,
+    lanes: PhantomData<T>,
+}
+
+impl<'a> Lanes<'a> {
+    pub(crate) fn new(geometry: &'a Geometry, file: &RegisterFile, active: Mask) -> Self {
+        let file = file.0.as_ptr().cast_mut().cast();
+        Self { active, warps: active.warps(), file, protected: LiveSet::LEAST, geometry }
+    }
+
+    /// Changes to another call's registers.
+    #[inline(always)]
+    pub(crate) fn enter(&mut self, file: &RegisterFile) {
+        self.file = file.0.as_ptr().cast_mut().cast();
+    }
+
+    #[inline(always)]
+    pub(crate) fn activate(&mut self, simd: impl Simd, active: Mask) {
+        (self.active, self.warps) = (active, simd.warps(active));
+    }
+
+    /// The same registers, with only those of the active lanes that are in `mask`.
+    #[inline(always)]
+    pub(crate) fn narrowed_to(&self, simd: impl Simd, mask: Mask) -> Self {
+        let active = self.active & mask;
+        Self { active, warps: simd.warps(active), ..*self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn active(&self) -> Mask {
+        self.active
+    }
+
+    /// The active lanes of one warp.
+    #[inline(always)]
+    pub(crate) fn active_in(&self, warp: Warp) -> u32 {
+        self.active.0[warp.index()]
+    }
+
+    /// A bit for each active warp.
+    #[inline(always)]
+    pub(crate) fn warp_bits(&self) -> u32 {
+        self.warps
+    }
+
+    #[inline(always)]
+    pub(crate) fn warps(&self) -> impl Iterator<Item = Warp> + use<> {
+        Bits(self.warps).map(Warp)
+    }
+
+    /// A box round the active warps' lanes, active or not.
+    #[inline(always)]
+    pub(crate) fn extent(&self) -> Extent {
+        self.geometry.extent(self.warps)
+    }
+
+    #[inline(always)]
+    fn header(&self, slot: Slot) -> *mut Header {
+        self.file.wrapping_add(slot.offset()).cast()
+    }
+
+    #[inline(always)]
+    fn own_rows(&self, slot: Slot) -> *mut u8 {
+        self.file.wrapping_add(slot.offset() + Slot::HEADER_BYTES)
+    }
+
+    #[inline(always)]
+    pub(crate) fn shape(&self, slot: Slot) -> Shape {
+        // SAFETY: see the top of the file.
+        unsafe { (*self.header(slot)).shape }
+    }
+
+    /// The slot's value. It means nothing if the slot is varying.
+    #[inline(always)]
+    pub(crate) fn affine(&self, slot: Slot) -> Affine {
+        // SAFETY: see the top of the file.
+        unsafe { (*self.header(slot)).affine }
+    }
+
+    /// The slot's bits, if it is known to have the same ones in every lane.
+    #[inline(always)]
+    pub(crate) fn uniform(&self, slot: Slot) -> Option<u64> {
+        (self.shape(slot) == Shape::UNIFORM).then(|| self.affine(slot).base)
+    }
+
+    /// One lane's bits, from a slot of any class. A true predicate is 32 ones.
+    ///
+    /// # Panics
+    /// If the lane's warp isn't active.
+    pub(crate) fn get(&self, slot: Slot, lane: usize) -> u64 {
+        let (warp, lane) = (lane / WARP, lane % WARP);
+        assert!(self.warps >> warp & 1 != 0, "a lane of an idle warp was read");
+        match slot.class() {
+            Class::Narrow => self.source::<u32>(Portable, slot).get(Warp(warp), lane).into(),
+            Class::Wide => self.source::<u64>(Portable, slot).get(Warp(warp), lane),
+            Class::Predicate => (self.predicate(slot).0[warp] >> lane & 1).wrapping_neg().into(),
+        }
+    }
+
+    /// One warp's bits, from a slot of any class.
+    pub(crate) fn bits_row(&self, slot: Slot, warp: Warp) -> Row<u64> {
+        match slot.class() {
+            Class::Narrow => self.source::<u32>(Portable, slot).row(Portable, warp).map(u64::from),
+            Class::Wide => self.source::<u64>(Portable, slot).row(Portable, warp),
+            Class::Predicate => self.source::<bool>(Portable, slot).row(Portable, warp).map(u64::from),
+        }
+    }
+
+    /// As [`write`](Self::write), to a slot of any class. A true predicate is 32 ones.
+    pub(crate) fn write_bits(&self, slot: Slot, mut row: impl FnMut(Warp) -> Row<u64>) {
+        match slot.class() {
+            Class::Narrow => self.write::<u32>(Portable, slot, |warp| row(warp).map(u32::truncate)),
+            Class::Wide => self.write::<u64>(Portable, slot, row),
+            Class::Predicate => self.write::<bool>(Portable, slot, |warp| row(warp).map(u32::truncate)),
+        }
+    }
+
+    /// The lanes where a predicate holds. Those that aren't active mean nothing.
+    #[inline(always)]
+    pub(crate) fn predicate(&self, slot: Slot) -> Mask {
+        match self.uniform(slot) {
+            Some(bits) => Mask([bits as u32; GANG_WARPS]),
+            // SAFETY: see the top of the file. Every class has room for a mask, and predicates are never lent.
+            None => unsafe { self.own_rows(slot).cast::<Mask>().read() },
+        }
+    }
+
+    /// Opens a slot for reading. Open every source before any destination.
+    #[inline(always)]
+    pub(crate) fn source<T: Lane>(&self, simd: impl Simd, slot: Slot) -> Source<'_, T> {
+        assert!(slot.class() == T::CLASS);
+        let header = self.header(slot);
+        // SAFETY: see the top of the file.
+        unsafe {
+            if (*header).rows.is_null() {
+                if self.shape(slot) == Shape::UNIFORM {
+                    let spare = self.own_rows(slot).add(GANG_WARPS * T::CLASS.row_bytes());
+                    write_uniform_row(spare, T::CLASS, self.affine(slot).base);
+                    ((*header).rows, (*header).pitch) = (spare, 0);
+                } else {
+                    self.fill(simd, slot);
+                }
+            }
+            Source { rows: (*header).rows, pitch: (*header).pitch, lanes: PhantomData }
+        }
+    }
+
+    /// Writes a uniform or affine value out into every one of the slot's own rows.
+    #[inline(always)]
+    fn fill(&self, simd: impl Simd, slot: Slot) {
+        simd.outlined(
+            #[inline(always)]
+            move || {
+                let (rows, class, value) = (self.own_rows(slot), slot.class(), self.affine(slot));
+                // SAFETY: see the top of the file.
+                unsafe {
+                    for warp in 0..GANG_WARPS {
+                        let row = rows.add(warp * class.row_bytes());
+                        match class {
+                            _ if value.is_uniform() => write_uniform_row(row, class, value.base),
+                            Class::Wide => row.cast::<Row<u64>>().write(self.affine_row(value, warp)),
+                            _ => row.cast::<Row<u32>>().write(self.affine_row(value, warp)),
+                        }
+                    }
+                    ((*self.header(slot)).rows, (*self.header(slot)).pitch) =
+                        (rows, class.row_bytes() as isize);
+                }
+            },
+        );
+    }
+
+    #[inline(always)]
+    pub(crate) fn affine_row<W: Word>(&self, value: Affine, warp: usize) -> Row<W> {
+        let (x, y) = (&self.geometry.x[warp], &self.geometry.y[warp]);
+        let mut row = [W::default(); WARP];
+        for lane in 0..WARP {
+            row[lane] = W::truncate(value.at(x[lane], y[lane]));
+        }
+        row
+    }
+
+    /// Opens a slot for writing.
+    #[inline(always)]
+    pub(crate) fn dest<T: Lane>(&self, simd: impl Simd, slot: Slot) -> Dest<'_, T> {
+        assert!(slot.class() == T::CLASS);
+        let (header, rows, blend) = (self.header(slot), self.own_rows(slot), self.protected.contains(slot));
+        // SAFETY: see the top of the file.
+        unsafe {
+            if blend && self.shape(slot) != Shape::VARYING && (*header).rows != rows {
+                self.fill(simd, slot);
+            }
+            ((*header).shape, (*header).rows, (*header).pitch) =
+                (Shape::VARYING, rows, T::CLASS.row_bytes() as isize);
+        }
+        Dest { rows, only: blend.then_some(&self.active), lanes: PhantomData }
+    }
+
+    /// Gives every active lane the same bits, which must fit the slot's class as [`Lane::into_raw`] makes them.
+    #[inline(always)]
+    pub(crate) fn set_uniform(&self, simd: impl Simd, slot: Slot, bits: u64) {
+        self.set_known(simd, slot, Shape::UNIFORM, Affine::uniform(bits));
+    }
+
+    /// Gives the active lanes of a `T` slot an affine value.
+    #[inline(always)]
+    pub(crate) fn set_affine<T: Lane>(&self, simd: impl Simd, slot: Slot, value: Affine) {
+        assert!(T::CLASS != Class::Predicate);
+        let value = if T::CLASS == Class::Narrow { value.narrowed() } else { value };
+        self.set_known(simd, slot, if value.is_uniform() { Shape::UNIFORM } else { Shape::AFFINE }, value);
+    }
+
+    #[inline(always)]
+    fn set_known(&self, simd: impl Simd, slot: Slot, shape: Shape, affine: Affine) {
+        if self.protected.contains(slot) {
+            let Affine { base, x, y } = affine;
+            return simd.outlined(
+                #[inline(always)]
+                move || self.blend_known(simd, slot, Affine { base, x, y }),
+            );
+        }
+        let header = self.header(slot);
+        // SAFETY: see the top of the file.
+        unsafe { ((*header).affine, (*header).shape, (*header).rows) = (affine, shape, std::ptr::null()) };
+    }
+
+    #[inline(always)]
+    fn blend_known(&self, simd: impl Simd, slot: Slot, value: Affine) {
+        match slot.class() {
+            Class::Narrow => self.write::<u32>(simd, slot, |warp| self.affine_row(value, warp.index())),
+            Class::Wide => self.write::<u64>(simd, slot, |warp| self.affine_row(value, warp.index())),
+            Class::Predicate => self.set_predicate(slot, Mask([value.base as u32; GANG_WARPS])),
+        }
+    }
+
+    /// Makes a predicate hold in those of the active lanes that are in `mask`.
+    #[inline(always)]
+    pub(crate) fn set_predicate(&self, slot: Slot, mut mask: Mask) {
+        assert!(slot.class() == Class::Predicate);
+        if self.protected.contains(slot) {
+            mask = mask & self.active | self.predicate(slot).without(self.active);
+        }
+        let (header, rows) = (self.header(slot), self.own_rows(slot));
+        // SAFETY: see the top of the file.
+        unsafe {
+            rows.cast::<Mask>().write(mask);
+            ((*header).shape, (*header).rows, (*header).pitch) =
+                (Shape::VARYING, rows, size_of::<u32>() as isize);
+        }
+    }
+
+    /// Writes `row(warp)` for each active warp. `row` may use only sources that are already open.
+    #[inline(always)]
+    pub(crate) fn write<T: Lane>(
+        &self,
+        simd: impl Simd,
+        slot: Slot,
+        mut row: impl FnMut(Warp) -> Row<T::Word>,
+    ) {
+        let dest = self.dest::<T>(simd, slot);
+        for warp in self.warps() {
+            dest.put(simd, warp, row(warp));
+        }
+    }
+
+    /// Gives a slot the value of one of the same class in `from`, which has these lanes or more.
+    #[inline(always)]
+    pub(crate) fn copy(&self, simd: impl Simd, slot: Slot, from: &Lanes<'_>, source: Slot) {
+        assert!(slot.class() == source.class() && self.warps & !from.warps == 0);
+        match slot.class() {
+            _ if from.shape(source) != Shape::VARYING => {
+                self.set_known(simd, slot, from.shape(source), from.affine(source));
+            }
+            Class::Narrow => {
+                let source = from.source::<u32>(simd, source);
+                self.write::<u32>(simd, slot, |warp| source.row(simd, warp));
+            }
+            Class::Wide => {
+                let source = from.source::<u64>(simd, source);
+                self.write::<u64>(simd, slot, |warp| source.row(simd, warp));
+            }
+            Class::Predicate => self.set_predicate(slot, from.predicate(source)),
+        }
+    }
+
+    /// Makes rows in guest memory the value of a transient slot, with no copy.
+    ///
+    /// # Safety
+    /// The slot isn't a predicate. For each active warp, a whole row of its class at `rows + warp * pitch` stays
+    /// readable until the slot's last use, and the active warps don't change before that.
+    #[inline(always)]
+    pub(crate) unsafe fn borrow(&self, slot: Slot, rows: *const u8, pitch: isize) {
+        let header = self.header(slot);
+        // SAFETY: see the top of the file.
+        unsafe { ((*header).shape, (*header).rows, (*header).pitch) = (Shape::VARYING, rows, pitch) };
+    }
+}
+
+/// # Safety
+/// `row` is a row of a slot of that class.
+#[inline(always)]
+unsafe fn write_uniform_row(row: *mut u8, class: Class, bits: u64) {
+    // SAFETY: each arm writes one row of its class.
+    unsafe {
+        match class {
+            Class::Narrow => row.cast::<Row<u32>>().write([bits as u32; WARP]),
+            Class::Wide => row.cast::<Row<u64>>().write([bits; WARP]),
+            Class::Predicate => row.cast::<u32>().write(bits as u32),
+        }
+    }
+}
+
+impl<T: Lane> Source<'_, T> {
+    #[inline(always)]
+    fn at(&self, warp: Warp) -> *const u8 {
+        self.rows.wrapping_offset(self.pitch * warp.0 as isize)
+    }
+
+    /// One warp's words. Those of inactive lanes mean nothing.
+    #[inline(always)]
+    pub(crate) fn row(&self, simd: impl Simd, warp: Warp) -> Row<T::Word> {
+        // SAFETY: see the top of the file. A predicate's word is `u32`.
+        unsafe {
+            if T::CLASS == Class::Predicate {
+                return std::mem::transmute_copy(&simd.expand(self.at(warp).cast::<u32>().read()));
+            }
+            self.at(warp).cast::<Row<T::Word>>().read_unaligned()
+        }
+    }
+
+    /// One lane of a warp, from a slot that isn't a predicate.
+    #[inline(always)]
+    pub(crate) fn get(&self, warp: Warp, lane: usize) -> T {
+        assert!(T::CLASS != Class::Predicate);
+        // SAFETY: see the top of the file.
+        T::from_word(unsafe { self.at(warp).cast::<T::Word>().add(lane % WARP).read_unaligned() })
+    }
+}
+
+impl<T: Lane> Dest<'_, T> {
+    /// Writes one warp's words. Those of inactive lanes may be anything.
+    #[inline(always)]
+    pub(crate) fn put(&self, simd: impl Simd, warp: Warp, mut row: Row<T::Word>) {
+        let only = self.only.map_or(!0, |active| active.0[warp.index()]);
+        // SAFETY: see the top of the file. A predicate's word is `u32`.
+        unsafe {
+            let at = self.rows.add(warp.index() * T::CLASS.row_bytes());
+            if T::CLASS == Class::Predicate {
+                let (at, bits) = (at.cast::<u32>(), simd.pack(&std::mem::transmute_copy(&row)));
+                return at.write(bits & only | at.read() & !only);
+            }
+            let at = at.cast::<Row<T::Word>>();
+            if only != !0 {
+                let (old, fresh) = (at.read(), simd.expand(only));
+                for lane in 0..WARP {
+                    row[lane] = if (fresh[lane] as i32) < 0 { row[lane] } else { old[lane] };
+                }
+            }
+            at.write(row);
+        }
+    }
+
+    /// Whether the lanes that aren't active must be left as they are.
+    #[inline(always)]
+    pub(crate) fn keeps_idle_lanes(&self) -> bool {
+        self.only.is_some()
+    }
+
+    /// Writes one lane, in a slot that isn't a predicate.
+    #[inline(always)]
+    pub(crate) fn set(&self, warp: Warp, lane: usize, value: T) {
+        assert!(T::CLASS != Class::Predicate);
+        // SAFETY: see the top of the file.
+        unsafe { self.rows.cast::<T::Word>().add(warp.index() * WARP + lane % WARP).write(value.into_word()) }
+    }
+}

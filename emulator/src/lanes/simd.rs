@@ -1,0 +1,169 @@
+//! The host's vector instructions. Code is generic over [`Simd`] and compiled once for each choice; the compiler
+//! vectorizes it, and only what it does badly is written out here.
+
+use super::{Mask, Row, WARP};
+
+/// Proof that the host has a set of vector instructions.
+///
+/// Only code that is inlined into [`outlined`](Self::outlined) or an operation's entry point uses them, so
+/// whatever takes a `Simd` is `#[inline(always)]`.
+pub(crate) trait Simd: Copy + Send + Sync + 'static {
+    /// Whether a value of this type proves AVX2, FMA, BMI, LZCNT, POPCNT and F16C.
+    const AVX2: bool;
+
+    /// Calls `body` as a function of its own, compiled for these instructions.
+    fn outlined<R>(self, body: impl FnOnce() -> R) -> R;
+
+    /// The top bit of each word.
+    fn pack(self, row: &Row<u32>) -> u32;
+
+    /// All ones for each set bit, and zero for each clear one.
+    fn expand(self, bits: u32) -> Row<u32>;
+
+    /// A bit for each warp that has a lane in the mask.
+    fn warps(self, mask: Mask) -> u32;
+
+    /// For each lane, the word of `row` that the low five bits of its source name.
+    fn permute(self, row: &Row<u32>, sources: &Row<u32>) -> Row<u32>;
+}
+
+/// What every machine of the target has.
+#[derive(Clone, Copy)]
+pub(crate) struct Portable;
+
+impl Simd for Portable {
+    const AVX2: bool = false;
+
+    #[inline(never)]
+    fn outlined<R>(self, body: impl FnOnce() -> R) -> R {
+        body()
+    }
+
+    #[inline]
+    fn pack(self, row: &Row<u32>) -> u32 {
+        (0..WARP).fold(0, |bits, lane| bits | row[lane] >> 31 << lane)
+    }
+
+    #[inline]
+    fn expand(self, bits: u32) -> Row<u32> {
+        std::array::from_fn(|lane| u32::from(bits & 1 << lane != 0).wrapping_neg())
+    }
+
+    #[inline]
+    fn warps(self, mask: Mask) -> u32 {
+        mask.warps()
+    }
+
+    #[inline]
+    fn permute(self, row: &Row<u32>, sources: &Row<u32>) -> Row<u32> {
+        sources.map(|source| row[source as usize % WARP])
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+pub(crate) use avx2::Avx2;
+
+#[cfg(target_arch = "x86_64")]
+mod avx2 {
+    use std::arch::x86_64::*;
+    use std::mem::transmute;
+
+    use super::{Mask, Row, Simd};
+
+    #[derive(Clone, Copy)]
+    pub(crate) struct Avx2(());
+
+    impl Avx2 {
+        pub(crate) fn detect() -> Option<Self> {
+            let vectors = is_x86_feature_detected!("avx2")
+                && is_x86_feature_detected!("fma")
+                && is_x86_feature_detected!("f16c");
+            let bits = is_x86_feature_detected!("bmi1")
+                && is_x86_feature_detected!("bmi2")
+                && is_x86_feature_detected!("lzcnt")
+                && is_x86_feature_detected!("popcnt");
+            (vectors && bits).then_some(Self(()))
+        }
+
+        /// For the entry points that only an `Avx2` may call.
+        #[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt")]
+        pub(crate) fn enabled() -> Self {
+            Self(())
+        }
+    }
+
+    impl Simd for Avx2 {
+        const AVX2: bool = true;
+
+        #[inline(always)]
+        fn outlined<R>(self, body: impl FnOnce() -> R) -> R {
+            #[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt")]
+            #[inline(never)]
+            fn enter<R>(body: impl FnOnce() -> R) -> R {
+                body()
+            }
+            // SAFETY: `self` proves the features.
+            unsafe { enter(body) }
+        }
+
+        #[inline(always)]
+        fn pack(self, row: &Row<u32>) -> u32 {
+            // SAFETY: `self` proves the features, and any bits are a valid vector.
+            unsafe {
+                let [a, b, c, d] = transmute::<Row<u32>, [__m256i; 4]>(*row);
+                let bytes = _mm256_packs_epi16(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d));
+                let in_order = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+                _mm256_movemask_epi8(in_order) as u32
+            }
+        }
+
+        #[inline(always)]
+        fn expand(self, bits: u32) -> Row<u32> {
+            // SAFETY: `self` proves the features, and any bits are valid words.
+            unsafe {
+                let bits = _mm256_set1_epi32(bits as i32);
+                let mut picks = _mm256_setr_epi32(1, 2, 4, 8, 16, 32, 64, 128);
+                let mut quarters = [bits; 4];
+                for quarter in &mut quarters {
+                    *quarter = _mm256_cmpeq_epi32(_mm256_and_si256(bits, picks), picks);
+                    picks = _mm256_slli_epi32::<8>(picks);
+                }
+                transmute::<[__m256i; 4], Row<u32>>(quarters)
+            }
+        }
+
+        #[inline(always)]
+        fn warps(self, mask: Mask) -> u32 {
+            // SAFETY: `self` proves the features, and any bits are a valid vector.
+            unsafe {
+                let empty = _mm256_cmpeq_epi32(transmute::<Mask, __m256i>(mask), _mm256_setzero_si256());
+                _mm256_movemask_ps(_mm256_castsi256_ps(empty)) as u32 ^ 0xff
+            }
+        }
+
+        #[inline(always)]
+        fn permute(self, row: &Row<u32>, sources: &Row<u32>) -> Row<u32> {
+            // SAFETY: `self` proves the features, and any bits are a valid vector or valid words.
+            unsafe {
+                let [a, b, c, d] = transmute::<Row<u32>, [__m256; 4]>(*row);
+                let mut quarters = transmute::<Row<u32>, [__m256i; 4]>(*sources);
+                for quarter in &mut quarters {
+                    let odd = _mm256_castsi256_ps(_mm256_slli_epi32::<28>(*quarter));
+                    let upper = _mm256_castsi256_ps(_mm256_slli_epi32::<27>(*quarter));
+                    let low = _mm256_blendv_ps(
+                        _mm256_permutevar8x32_ps(a, *quarter),
+                        _mm256_permutevar8x32_ps(b, *quarter),
+                        odd,
+                    );
+                    let high = _mm256_blendv_ps(
+                        _mm256_permutevar8x32_ps(c, *quarter),
+                        _mm256_permutevar8x32_ps(d, *quarter),
+                        odd,
+                    );
+                    *quarter = _mm256_castps_si256(_mm256_blendv_ps(low, high, upper));
+                }
+                transmute::<[__m256i; 4], Row<u32>>(quarters)
+            }
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! Maps a pure function of one lane over the gang. That is all that most instructions are.
+
+use std::marker::PhantomData;
+
+use ptxemu_parser::ir::Type;
+
+use super::{Decoded, Decoder};
+use crate::execute::{Context, Operands, Operation, Stop, scalar};
+use crate::lanes::{Affine, Bits, Class, Lane, Lanes, Mask, Portable, Row, Shape, Simd, Slot, WARP};
+use crate::lower::{Effect, Value};
+
+/// A function from `N` lane values to one. It is also given the garbage in idle lanes, so it must never panic.
+/// To be vectorized it must be inlined, and be free of loops and of branches that can't become selects.
+pub(crate) trait LaneFn<Arguments, const N: usize>: Send + Sync + 'static {
+    type Output: Lane;
+    const TYPES: [Type; N];
+
+    fn on_bits(&self, bits: [u64; N]) -> u64;
+    fn on_lanes(&self, simd: impl Simd, lanes: &Lanes<'_>, output: Slot, inputs: [Slot; N]);
+}
+
+macro_rules! lane_fn {
+    ($count:literal: $($name:ident $Argument:ident),*) => {
+        impl<F, R: Lane, $($Argument: Lane),*> LaneFn<fn($($Argument),*) -> R, $count> for F
+        where
+            F: Fn($($Argument),*) -> R + Copy + Send + Sync + 'static,
+        {
+            type Output = R;
+            const TYPES: [Type; $count] = [$($Argument::TYPE),*];
+
+            #[inline(always)]
+            fn on_bits(&self, [$($name),*]: [u64; $count]) -> u64 {
+                self($($Argument::from_raw($name)),*).into_raw()
+            }
+
+            #[inline(always)]
+            fn on_lanes(&self, simd: impl Simd, lanes: &Lanes<'_>, output: Slot, [$($name),*]: [Slot; $count]) {
+                // A copy, so that the compiler needn't read what it captures again after each store.
+                let function = *self;
+                $(let $name = lanes.source::<$Argument>(simd, $name);)*
+                let dest = lanes.dest::<R>(simd, output);
+                for warp in lanes.warps() {
+                    $(let $name = $name.row(simd, warp);)*
+                    let mut row = Row::default();
+                    for lane in 0..WARP {
+                        row[lane] = function($($Argument::from_word($name[lane])),*).into_word();
+                    }
+                    dest.put(simd, warp, row);
+                }
+            }
+        }
+    };
+}
+
+lane_fn!(1: a A);
+lane_fn!(2: a A, b B);
+lane_fn!(3: a A, b B, c C);
+lane_fn!(4: a A, b B, c C, d D);
+
+/// A result that a rule worked out from affine inputs, without looking at lanes.
+pub(crate) enum Known {
+    Affine(Affine),
+    Predicate(Mask),
+}
+
+impl From<Affine> for Known {
+    #[inline(always)]
+    fn from(affine: Affine) -> Self {
+        Self::Affine(affine)
+    }
+}
+
+struct Lanewise<F, Rule, Arguments, const N: usize> {
+    function: F,
+    rule: Rule,
+    arguments: PhantomData<Arguments>,
+}
+
+impl<F, Rule, Arguments, const N: usize> Operation for Lanewise<F, Rule, Arguments, N>
+where
+    F: LaneFn<Arguments, N>,
+    Rule: Fn(&Lanes<'_>, [Affine; N]) -> Option<Known> + Send + Sync + 'static,
+    Arguments: Send + Sync + 'static,
+{
+    #[inline(always)]
+    fn run(&self, simd: impl Simd, cx: &mut Context<'_>, operands: &Operands) -> Result<(), Stop> {
+        let (lanes, inputs) = (&cx.lanes, operands.first::<N>());
+        let (mut shape, mut values) = (Shape::UNIFORM, [Affine::default(); N]);
+        for nth in 0..N {
+            (shape, values[nth]) = (shape | lanes.shape(inputs[nth]), lanes.affine(inputs[nth]));
+        }
+        if shape == Shape::UNIFORM {
+            lanes.set_uniform(
+                simd,
+                operands.output(),
+                self.function.on_bits(std::array::from_fn(|nth| values[nth].base)),
+            );
+            return Ok(());
+        }
+        match if shape == Shape::AFFINE { (self.rule)(lanes, values) } else { None } {
+            Some(Known::Affine(value)) => lanes.set_affine::<F::Output>(simd, operands.output(), value),
+            Some(Known::Predicate(mask)) => lanes.set_predicate(operands.output(), mask),
+            None => simd.outlined(
+                #[inline(always)]
+                move || self.function.on_lanes(simd, lanes, operands.output(), operands.first()),
+            ),
+        }
+        Ok(())
+    }
+}
+
+impl Decoder<'_, '_> {
+    /// The whole instruction is `function`: its first operand gets the result for the others.
+    pub(crate) fn map<A: Send + Sync + 'static, const N: usize, F: LaneFn<A, N>>(
+        &mut self,
+        function: F,
+    ) -> Decoded {
+        self.map_with_rule(function, |_, _| None)
+    }
+
+    /// As [`map`](Self::map), with a rule for affine inputs: see [`apply_with_rule`](Self::apply_with_rule).
+    pub(crate) fn map_with_rule<A: Send + Sync + 'static, const N: usize, F: LaneFn<A, N>>(
+        &mut self,
+        function: F,
+        rule: impl Fn(&Lanes<'_>, [Affine; N]) -> Option<Known> + Send + Sync + 'static,
+    ) -> Decoded {
+        self.result::<F::Output>(|d| {
+            d.sources(F::TYPES).map(|inputs| d.apply_with_rule(function, rule, inputs))
+        })
+    }
+
+    /// As [`map`](Self::map), one active lane at a time: see [`apply_scalar`](Self::apply_scalar).
+    pub(crate) fn map_scalar<A, const N: usize, F: LaneFn<A, N>>(&mut self, function: F) -> Decoded {
+        self.result::<F::Output>(|d| d.sources(F::TYPES).map(|inputs| d.apply_scalar(function, inputs)))
+    }
+
+    /// Takes the next operands, and reads them.
+    pub(crate) fn sources<const N: usize>(&mut self, types: [Type; N]) -> Decoded<[Value; N]> {
+        let mut values = [self.stack_top(); N];
+        for (value, ty) in values.iter_mut().zip(types) {
+            *value = self.source(ty)?;
+        }
+        Ok(values)
+    }
+
+    /// The value that `function` makes from others, vectorized.
+    pub(crate) fn apply<A: Send + Sync + 'static, const N: usize>(
+        &mut self,
+        function: impl LaneFn<A, N>,
+        inputs: [Value; N],
+    ) -> Value {
+        self.apply_with_rule(function, |_, _| None, inputs)
+    }
+
+    /// As [`apply`](Self::apply). If every input is affine, `rule` may give the result; it must agree with `function`
+    /// in every active lane.
+    pub(crate) fn apply_with_rule<A: Send + Sync + 'static, const N: usize, F: LaneFn<A, N>>(
+        &mut self,
+        function: F,
+        rule: impl Fn(&Lanes<'_>, [Affine; N]) -> Option<Known> + Send + Sync + 'static,
+        inputs: [Value; N],
+    ) -> Value {
+        check_classes(&F::TYPES, &inputs);
+        let operation = Lanewise { function, rule, arguments: PhantomData };
+        self.emit(operation.vectorized(), Effect::Pure, &[F::Output::CLASS], &inputs)[0]
+    }
+
+    /// The value that `function` makes from others, one active lane at a time. It is for rare instructions, and
+    /// for functions that can't be vectorized: it costs far less to compile.
+    pub(crate) fn apply_scalar<A, const N: usize, F: LaneFn<A, N>>(
+        &mut self,
+        function: F,
+        inputs: [Value; N],
+    ) -> Value {
+        check_classes(&F::TYPES, &inputs);
+        self.apply_to_bits(
+            F::Output::CLASS,
+            &inputs,
+            Box::new(move |bits| function.on_bits(std::array::from_fn(|nth| bits[nth]))),
+        )
+    }
+
+    fn apply_to_bits(
+        &mut self,
+        class: Class,
+        inputs: &[Value],
+        function: Box<dyn Fn([u64; 4]) -> u64 + Send + Sync>,
+    ) -> Value {
+        let handler = scalar(move |cx, operands| {
+            each_lane(&cx.lanes, operands, &function);
+            Ok(())
+        });
+        self.emit(handler, Effect::Pure, &[class], inputs)[0]
+    }
+}
+
+fn check_classes(types: &[Type], inputs: &[Value]) {
+    assert!(types.iter().zip(inputs).all(|(ty, value)| Class::of_bits(ty.bits()) == value.class()));
+}
+
+fn each_lane(lanes: &Lanes<'_>, operands: &Operands, function: &dyn Fn([u64; 4]) -> u64) {
+    let inputs = operands.inputs();
+    if inputs.iter().all(|&slot| lanes.shape(slot) == Shape::UNIFORM) {
+        let bits = std::array::from_fn(|nth| inputs.get(nth).map_or(0, |&slot| lanes.affine(slot).base));
+        return lanes.set_uniform(Portable, operands.output(), function(bits));
+    }
+    let mut results = [Row::default(); crate::lanes::GANG_WARPS];
+    for warp in lanes.warps() {
+        let rows: [Row<u64>; 4] =
+            std::array::from_fn(|nth| inputs.get(nth).map_or([0; WARP], |&slot| lanes.bits_row(slot, warp)));
+        for lane in Bits(lanes.active_in(warp)) {
+            results[warp.index()][lane] = function(std::array::from_fn(|nth| rows[nth][lane]));
+        }
+    }
+    lanes.write_bits(operands.output(), |warp| results[warp.index()]);
+}

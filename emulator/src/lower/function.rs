@@ -1,0 +1,215 @@
+//! Lays a function's instructions out as blocks. A guard becomes a branch round its instruction, so that
+//! nothing after this has to know of guards.
+
+use std::mem::take;
+
+use ptxemu_parser::cfg::Cfg;
+use ptxemu_parser::ir::{Body, FunctionId, Instruction, Opcode, Register};
+use rustc_hash::FxHashMap;
+use smallvec::smallvec;
+
+use super::decoder::{Decoder, Item, Lowered, Reads};
+use super::draft::{Draft, DraftBlock, Ending, Step, Value, Values};
+use super::scope::Scope;
+use super::{Decoded, Leave, Link, probe};
+use crate::instructions;
+use crate::program::{BlockId, Exit, Split};
+
+pub(super) fn draft(
+    link: Link<'_>,
+    indices: &FxHashMap<FunctionId, u32>,
+    id: FunctionId,
+    first_pc: usize,
+) -> Draft {
+    let empty = Body::default();
+    let body = link.code.module()[id].body.as_ref().unwrap_or(&empty);
+    let cfg = Cfg::new(body);
+    let mut layout = Layout {
+        scope: Scope::new(link, indices, id, body),
+        reads: Reads::of(body),
+        joins: cfg.immediate_post_dominators(),
+        starts: vec![None; cfg.blocks().len()],
+        cfg: &cfg,
+        first_pc,
+        steps: Vec::new(),
+        instructions: 0,
+        block_pc: first_pc as u32,
+        unresolved: Vec::new(),
+    };
+    layout.implicit(first_pc as u32, instructions::enter_function);
+    layout.jump(Ending::new(Exit::Jump, Values::new(), first_pc as u32), 0);
+    cfg.weak_topological_order().into_iter().for_each(|block| layout.basic_block(block));
+    layout.resolve()
+}
+
+struct Layout<'a> {
+    scope: Scope<'a>,
+    reads: Reads,
+    cfg: &'a Cfg,
+    joins: Vec<Option<usize>>,
+    /// Where each of the graph's blocks starts.
+    starts: Vec<Option<BlockId>>,
+    first_pc: usize,
+    /// The block being built.
+    steps: Vec<Step>,
+    instructions: u32,
+    block_pc: u32,
+    /// The blocks whose exits still name blocks of the graph.
+    unresolved: Vec<usize>,
+}
+
+/// A predicate, and whether it is negated.
+pub(super) type Guard = Option<(Value, bool)>;
+
+impl Layout<'_> {
+    fn next_id(&self) -> BlockId {
+        self.scope.draft.blocks.len() as BlockId
+    }
+
+    /// Ends the block, with the one after it as `next`.
+    fn close(&mut self, ending: Ending) {
+        let (steps, instructions, next) =
+            (take(&mut self.steps), take(&mut self.instructions), self.next_id() + 1);
+        let first_pc = std::mem::replace(&mut self.block_pc, ending.pc);
+        self.scope.draft.blocks.push(DraftBlock { steps, ending, next, instructions, first_pc });
+    }
+
+    /// Ends the block with an exit whose targets, and `next`, are blocks of the graph.
+    fn jump(&mut self, ending: Ending, next: usize) {
+        let id = self.next_id() as usize;
+        self.close(ending);
+        self.scope.draft.blocks[id].next = next as BlockId;
+        self.unresolved.push(id);
+    }
+
+    fn append(&mut self, items: Vec<Item>) {
+        for item in items {
+            match item {
+                Item::Step(step) => self.steps.push(step),
+                Item::Ending(ending) => self.close(ending),
+            }
+        }
+    }
+
+    /// Appends code that no instruction stands for.
+    fn implicit(&mut self, pc: u32, decode: fn(&mut Decoder<'_, '_>) -> Decoded) {
+        let Lowered { preparation, body, .. } =
+            Decoder::new(&mut self.scope, &self.reads, None, pc).lower(decode);
+        self.steps.extend(preparation);
+        self.append(body);
+    }
+
+    fn basic_block(&mut self, at: usize) {
+        let (block, body) = (&self.cfg.blocks()[at], self.scope.body);
+        let last_pc = (self.first_pc + block.instructions.end.saturating_sub(1)) as u32;
+        self.starts[at] = Some(self.next_id());
+        self.block_pc = last_pc.min((self.first_pc + block.instructions.start) as u32);
+        let (mut goes_on, mut may_meet) = (true, true);
+        for index in block.instructions.clone() {
+            let (instruction, before) = (&body.instructions[index], self.next_id());
+            goes_on = self.instruction(at, instruction, (self.first_pc + index) as u32, may_meet);
+            may_meet = self.scope.draft.blocks[before as usize..]
+                .iter()
+                .any(|block| !matches!(block.ending.exit, Exit::Jump | Exit::Branch { .. }));
+        }
+        if goes_on && block.successors.contains(&(at + 1)) {
+            self.jump(Ending::new(Exit::Jump, Values::new(), last_pc), at + 1);
+        } else if goes_on {
+            self.implicit(last_pc, instructions::leave_function);
+        }
+    }
+
+    /// Says whether a block is still open afterwards.
+    fn instruction(&mut self, at: usize, instruction: &Instruction, pc: u32, may_meet: bool) -> bool {
+        let mut lowered =
+            Decoder::new(&mut self.scope, &self.reads, Some(instruction), pc).lower(instructions::decode);
+        let guard = instruction.guard.map(|guard| (self.predicate(guard.register), guard.negated));
+        if self.instructions == 0 {
+            self.block_pc = pc;
+        }
+        self.instructions += 1;
+        self.steps.append(&mut lowered.preparation);
+        let (before, mut after) =
+            probe::probes(&mut self.scope, &lowered, instruction, (guard, may_meet), pc);
+        self.steps.extend(before);
+        if matches!(
+            instruction.opcode(),
+            Some(Opcode::Bra | Opcode::Brx | Opcode::Call | Opcode::Ret | Opcode::Exit)
+        ) {
+            self.steps.extend(after.take());
+        }
+        let split = Split::Branch { join: self.joins[at].map(|join| join as BlockId) };
+        let block_of = |instruction: usize| self.cfg.block_of(instruction);
+        match (lowered.leave, guard) {
+            (Some(Leave::Jump(target)), None) => {
+                self.jump(Ending::new(Exit::Jump, Values::new(), pc), block_of(target));
+                return false;
+            }
+            (Some(Leave::Jump(target)), Some((predicate, negated))) => {
+                let (mut taken, mut next) = (block_of(target), at + 1);
+                if negated {
+                    (taken, next) = (next, taken);
+                }
+                self.jump(
+                    Ending::new(Exit::Branch { taken: taken as BlockId, split }, smallvec![predicate], pc),
+                    next,
+                );
+                return false;
+            }
+            (Some(Leave::Switch(index, targets)), _) => {
+                let exit = Exit::Switch {
+                    targets: targets.iter().map(|&it| block_of(it) as BlockId).collect(),
+                    split,
+                };
+                self.guarded(guard, pc, |layout| layout.jump(Ending::new(exit, smallvec![index], pc), 0));
+                return guard.is_some();
+            }
+            (None, _) => {}
+        }
+        let ends = matches!(lowered.body.last(), Some(Item::Ending(ending)) if !ending.exit.goes_on());
+        self.guarded(guard, pc, |layout| layout.append(lowered.body));
+        self.steps.extend(after);
+        !ends || guard.is_some()
+    }
+
+    fn predicate(&mut self, register: Register) -> Value {
+        self.scope.parts(register)[0]
+    }
+
+    fn guarded(&mut self, guard: Guard, pc: u32, inside: impl FnOnce(&mut Self)) {
+        let Some((predicate, negated)) = guard else { return inside(self) };
+        let branch = self.next_id();
+        self.close(Ending::new(Exit::Jump, smallvec![predicate], pc));
+        inside(self);
+        if !self.steps.is_empty() {
+            self.close(Ending::new(Exit::Jump, Values::new(), pc));
+        }
+        let (taken, next) = if negated { (self.next_id(), branch + 1) } else { (branch + 1, self.next_id()) };
+        let block = &mut self.scope.draft.blocks[branch as usize];
+        (block.ending.exit, block.next) = (Exit::Branch { taken, split: Split::Guard }, next);
+    }
+
+    fn resolve(mut self) -> Draft {
+        let end = (self.first_pc + self.scope.body.instructions.len().saturating_sub(1)) as u32;
+        // A guarded branch that is the last instruction falls off the end, where the graph has no block.
+        let off_the_end = self.next_id();
+        self.implicit(end, instructions::leave_function);
+        let start = |block: &mut BlockId| {
+            *block = self.starts.get(*block as usize).copied().flatten().unwrap_or(off_the_end)
+        };
+        for &id in &self.unresolved {
+            let block = &mut self.scope.draft.blocks[id];
+            start(&mut block.next);
+            let (targets, split) = match &mut block.ending.exit {
+                Exit::Branch { taken, split } => (std::slice::from_mut(taken), split),
+                Exit::Switch { targets, split } => (&mut **targets, split),
+                _ => continue,
+            };
+            targets.iter_mut().for_each(start);
+            if let Split::Branch { join: Some(join) } = split {
+                start(join);
+            }
+        }
+        self.scope.draft
+    }
+}

@@ -1,0 +1,47 @@
+use super::draft::{Draft, Step, Value};
+
+/// For each block, the values that it or a later one reads before writing them.
+///
+/// It walks back from each use, so its cost follows the live ranges and not blocks times values.
+pub(super) fn live_in(draft: &Draft) -> Vec<Vec<Value>> {
+    const NOWHERE: usize = usize::MAX;
+    let mut predecessors = vec![Vec::new(); draft.blocks.len()];
+    let (mut readers, mut writers) =
+        (vec![Vec::new(); draft.value_count()], vec![Vec::new(); draft.value_count()]);
+    for (at, block) in draft.blocks.iter().enumerate() {
+        block.successors().for_each(|successor| predecessors[successor].push(at));
+        for (inputs, outputs) in block.operands() {
+            for value in inputs.iter().filter(|value| writers[value.index()].last() != Some(&at)) {
+                readers[value.index()].push(at);
+            }
+            outputs.iter().for_each(|value| writers[value.index()].push(at));
+        }
+    }
+    draft.prologue.iter().flat_map(|step| &step.outputs).for_each(|value| readers[value.index()].clear());
+    let (mut live, mut written) = (vec![Vec::new(); draft.blocks.len()], vec![NOWHERE; draft.blocks.len()]);
+    for value in draft.values() {
+        writers[value.index()].iter().for_each(|&at| written[at] = value.index());
+        let pending = &mut readers[value.index()];
+        while let Some(at) = pending.pop() {
+            if live[at].last() != Some(&value) {
+                live[at].push(value);
+                pending.extend(predecessors[at].iter().filter(|&&before| written[before] != value.index()));
+            }
+        }
+    }
+    live
+}
+
+/// Starts at zero whatever may be read before it is written, or with `all` every register. Runs then repeat,
+/// and the one write of a value that has only one comes before all of its reads.
+pub(super) fn zero_unwritten(draft: &mut Draft, all: bool) {
+    let mut unwritten = live_in(draft).swap_remove(0);
+    if all {
+        unwritten.extend(draft.registers.values().flatten());
+    }
+    unwritten.retain(|value| !draft.parameters.contains(value));
+    let pc = draft.blocks[0].first_pc;
+    let zeros: Vec<_> =
+        unwritten.into_iter().map(|it| Step::copy(it, draft.constant(it.class(), 0), pc)).collect();
+    draft.blocks[0].steps.splice(0..0, zeros);
+}

@@ -1,0 +1,74 @@
+//! Turns a kernel's IR into a [`Program`], once for each way that it is run.
+//!
+//! Each function is decoded into a draft over virtual values, simplified, and given slots.
+
+mod decoder;
+mod draft;
+mod frame;
+mod function;
+mod hoist;
+mod liveness;
+mod probe;
+mod scope;
+mod simplify;
+mod slots;
+
+pub(crate) use decoder::{Decoded, Decoder, Describe, Known, Leave, Refusal, Width, refuse};
+pub(crate) use draft::{Algebra, Effect, Value, Values};
+use ptxemu_trace::{KernelCode, Subscription};
+pub(crate) use scope::Home;
+
+use crate::Error;
+use crate::device::{KernelLayout, Symbols};
+use crate::program::Program;
+
+/// The choices that change how a kernel is lowered.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Variant {
+    pub fast_paths: bool,
+    /// Whether blocks have ranks, which are part of their shared addresses.
+    pub clustered: bool,
+    /// The events that anyone wants, by PC. Empty if there is no generator.
+    pub subscriptions: Vec<Subscription>,
+    pub register_values: bool,
+}
+
+impl Variant {
+    /// Whether every register keeps a slot of its own, and every instruction runs as written.
+    fn is_plain(&self) -> bool {
+        !self.fast_paths || self.register_values
+    }
+}
+
+/// All that a function's lowering needs from outside it.
+#[derive(Clone, Copy)]
+pub(crate) struct Link<'a> {
+    pub code: &'a KernelCode,
+    pub symbols: &'a Symbols,
+    pub layout: &'a KernelLayout,
+    pub variant: &'a Variant,
+}
+
+pub(crate) fn lower(link: Link<'_>) -> Result<Program, Error> {
+    let mut program = Program { functions: Vec::new(), addresses: Vec::new(), polls: false };
+    let indices = link.code.functions().iter().map(|(id, _)| *id).zip(0..).collect();
+    for (index, (id, pcs)) in (0..).zip(link.code.functions()) {
+        let mut draft = function::draft(link, &indices, *id, pcs.start);
+        liveness::zero_unwritten(&mut draft, link.variant.register_values);
+        if !link.variant.is_plain() {
+            simplify::simplify(&mut draft);
+            hoist::hoist(&mut draft);
+        }
+        program.polls |= draft.polls;
+        program.functions.push(slots::assign(draft, link.variant).ok_or_else(|| {
+            let function = &link.code.module()[*id];
+            let message = format!("`{}` needs more registers than the limit of 512 MiB holds", function.name);
+            Error::Module { span: function.span, message }
+        })?);
+        if index != 0 {
+            program.addresses.push((link.symbols.function_address(link.code.module(), *id), index));
+        }
+    }
+    program.addresses.sort_unstable();
+    Ok(program)
+}

@@ -1,0 +1,104 @@
+use std::collections::{BTreeMap, VecDeque};
+
+use ptxemu_trace::{Allocation, Space, address};
+
+use super::{Region, Storage};
+use crate::{Error, limits};
+
+/// A device's buffers and its modules' `.global` and `.const` variables.
+///
+/// Each has unmapped addresses on both sides, so that an overrun faults and can be traced to it, and no
+/// address is used twice, so that a stale pointer faults too.
+#[derive(Debug)]
+pub(crate) struct GlobalMemory {
+    buffers: BTreeMap<u64, (Allocation, Storage)>,
+    lately_freed: VecDeque<Allocation>,
+    next_global: u64,
+    next_const: u64,
+    bytes_in_use: u64,
+}
+
+impl GlobalMemory {
+    /// Buffers start on different multiples of two to this power.
+    pub(super) const GLOBAL_SPACING_BITS: u32 = 24;
+    pub(super) const CONST_SPACING_BITS: u32 = 12;
+    const FREES_REMEMBERED: usize = 1024;
+    /// Buffers up to this size get their host pages at once, so that no launch pays for them.
+    const TOUCHED_BYTES: u64 = 64 << 20;
+
+    pub(crate) fn new() -> Self {
+        Self {
+            buffers: BTreeMap::new(),
+            lately_freed: VecDeque::new(),
+            next_global: address::GLOBAL.start,
+            next_const: address::CONST.start,
+            bytes_in_use: 0,
+        }
+    }
+
+    /// Zeroed memory in the global or the constant space.
+    pub(crate) fn allocate(&mut self, name: &str, space: Space, size: u64) -> Result<Allocation, Error> {
+        let refuse = |why: &str| Error::Invalid(format!("can't allocate {size} bytes for `{name}`: {why}"));
+        if size > limits::GLOBAL_BYTES - self.bytes_in_use {
+            return Err(refuse(&format!("the limit on device memory is {} GiB", limits::GLOBAL_BYTES >> 30)));
+        }
+        let (next, end, spacing) = match space {
+            Space::Const => (&mut self.next_const, address::CONST.end, 1 << Self::CONST_SPACING_BITS),
+            _ => (&mut self.next_global, address::GLOBAL.end, 1 << Self::GLOBAL_SPACING_BITS),
+        };
+        let start = *next + spacing;
+        if start + size > end {
+            return Err(refuse("the device has used up its addresses"));
+        }
+        let mut storage = Storage::try_new(size).ok_or_else(|| refuse("the host is out of memory"))?;
+        if size <= Self::TOUCHED_BYTES {
+            storage.bytes_mut().iter_mut().step_by(4096).for_each(|byte| *byte = std::hint::black_box(0));
+        }
+        *next = (start + size).next_multiple_of(spacing);
+        self.bytes_in_use += size;
+        let allocation = Allocation::new(name.into(), space, start, size);
+        self.buffers.insert(start, (allocation.clone(), storage));
+        Ok(allocation)
+    }
+
+    pub(crate) fn free(&mut self, address: u64) -> Result<(), Error> {
+        let unknown = || Error::Invalid(format!("{address:#x} isn't the start of a buffer"));
+        let (allocation, _) = self.buffers.remove(&address).ok_or_else(unknown)?;
+        self.bytes_in_use -= allocation.size;
+        self.lately_freed.truncate(Self::FREES_REMEMBERED - 1);
+        self.lately_freed.push_front(allocation);
+        Ok(())
+    }
+
+    pub(crate) fn bytes(&self, address: u64, size: u64) -> Result<&[u8], Error> {
+        let (start, (_, storage)) =
+            self.buffers.range(..=address).next_back().ok_or_else(|| outside(address, size))?;
+        let rest = storage.bytes().get((address - start) as usize..);
+        rest.and_then(|rest| rest.get(..size as usize)).ok_or_else(|| outside(address, size))
+    }
+
+    pub(crate) fn bytes_mut(&mut self, address: u64, size: u64) -> Result<&mut [u8], Error> {
+        let nearest = self.buffers.range_mut(..=address).next_back();
+        let (start, (_, storage)) = nearest.ok_or_else(|| outside(address, size))?;
+        let rest = storage.bytes_mut().get_mut((address - start) as usize..);
+        rest.and_then(|rest| rest.get_mut(..size as usize)).ok_or_else(|| outside(address, size))
+    }
+
+    pub(crate) fn allocations(&self) -> impl Iterator<Item = &Allocation> {
+        self.buffers.values().map(|(allocation, _)| allocation)
+    }
+
+    pub(super) fn lately_freed(&self) -> impl Iterator<Item = &Allocation> {
+        self.lately_freed.iter()
+    }
+
+    /// The last buffer that starts at or before the address.
+    pub(super) fn region(&self, address: u64) -> Option<Region> {
+        let (&start, (allocation, storage)) = self.buffers.range(..=address).next_back()?;
+        Some(storage.region(0, storage.len(), start, allocation.space != Space::Const))
+    }
+}
+
+fn outside(address: u64, size: u64) -> Error {
+    Error::Invalid(format!("the {size} bytes at {address:#x} aren't inside one buffer"))
+}

@@ -1,0 +1,59 @@
+use super::Storage;
+use crate::lanes::GANG_LANES;
+
+/// The stacks of a gang's threads. They grow upwards, interleaved in cells that hold any one access, so that all
+/// of them grow as one.
+#[derive(Debug, Default)]
+pub(crate) struct LocalMemory {
+    storage: Option<Storage>,
+    /// The bytes of each stack that are in use, and were zero when the block began.
+    depth: u32,
+}
+
+impl LocalMemory {
+    pub(super) const CELL: u32 = 16;
+    /// Stacks start here, so that no variable has the address 0.
+    pub(crate) const FLOOR: u32 = Self::CELL;
+
+    /// Where a lane's byte lies in the storage.
+    #[inline(always)]
+    pub(super) fn offset(lane: u32, address: u32) -> u32 {
+        (address / Self::CELL * GANG_LANES as u32 + lane) * Self::CELL + address % Self::CELL
+    }
+
+    #[inline(always)]
+    pub(super) fn depth(&self) -> u32 {
+        self.depth
+    }
+
+    #[inline(always)]
+    pub(super) fn start(&self) -> *mut u8 {
+        self.storage.as_ref().map_or(std::ptr::null_mut(), Storage::start)
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        self.storage.as_ref().map_or(&[], |storage| &storage.bytes()[..self.depth as usize * GANG_LANES])
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.depth = 0;
+    }
+
+    /// Makes every stack at least this deep.
+    pub(crate) fn reserve(&mut self, depth: u32) {
+        let depth = depth.next_multiple_of(Self::CELL);
+        if depth <= self.depth {
+            return;
+        }
+        let (used, needed) = (self.depth as usize * GANG_LANES, depth as usize * GANG_LANES);
+        match &mut self.storage {
+            Some(storage) if storage.len() >= needed => storage.bytes_mut()[used..needed].fill(0),
+            _ => {
+                let mut larger = Storage::new(needed.max(2 * used));
+                larger.bytes_mut()[..used].copy_from_slice(self.bytes());
+                self.storage = Some(larger);
+            }
+        }
+        self.depth = depth;
+    }
+}

@@ -1,0 +1,123 @@
+use std::alloc::{Layout, alloc_zeroed, dealloc};
+use std::ptr::NonNull;
+
+/// Zeroed host bytes that stand for guest memory, aligned for any access.
+#[derive(Debug)]
+pub(crate) struct Storage {
+    allocation: NonNull<u8>,
+    len: usize,
+}
+
+// SAFETY: it owns its bytes; see the module's note for workers that share them.
+unsafe impl Send for Storage {}
+// SAFETY: as above.
+unsafe impl Sync for Storage {}
+
+impl Storage {
+    const ALIGN: usize = 64;
+
+    /// Aligning by hand lets the allocator hand out untouched pages, where it would otherwise clear them.
+    fn layout(len: usize) -> Option<Layout> {
+        Layout::array::<u8>(len.checked_add(Self::ALIGN)?).ok()
+    }
+
+    /// `None` if the host has no room.
+    pub(crate) fn try_new(len: u64) -> Option<Self> {
+        let len = usize::try_from(len).ok()?;
+        // SAFETY: the layout is never empty.
+        NonNull::new(unsafe { alloc_zeroed(Self::layout(len)?) }).map(|allocation| Self { allocation, len })
+    }
+
+    /// For sizes that the device's limits keep small.
+    pub(crate) fn new(len: usize) -> Self {
+        Self::try_new(len as u64).unwrap_or_else(|| std::alloc::handle_alloc_error(Layout::new::<u8>()))
+    }
+
+    #[inline(always)]
+    pub(super) fn start(&self) -> *mut u8 {
+        let first = self.allocation.as_ptr();
+        first.wrapping_add(first.addr().wrapping_neg() % Self::ALIGN)
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The bytes. No launch may be writing them: callers hold the device or the cluster that owns them.
+    pub(crate) fn bytes(&self) -> &[u8] {
+        // SAFETY: they are allocated and initialised.
+        unsafe { std::slice::from_raw_parts(self.start(), self.len) }
+    }
+
+    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: they are allocated and initialised, and `self` is borrowed uniquely.
+        unsafe { std::slice::from_raw_parts_mut(self.start(), self.len) }
+    }
+
+    /// Bytes `from..from + len` as the guest sees them at `start`.
+    ///
+    /// # Panics
+    /// If they aren't all here.
+    pub(super) fn region(&self, from: usize, len: usize, start: u64, writable: bool) -> Region {
+        assert!(from + len <= self.len);
+        Region { start, len: len as u64, host: self.start().wrapping_add(from), writable }
+    }
+}
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        if let Some(layout) = Self::layout(self.len) {
+            // SAFETY: `try_new` allocated it with this layout.
+            unsafe { dealloc(self.allocation.as_ptr(), layout) }
+        }
+    }
+}
+
+/// A run of guest addresses, and the host bytes behind it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Region {
+    pub start: u64,
+    pub len: u64,
+    pub host: *mut u8,
+    pub writable: bool,
+}
+
+impl Region {
+    pub(super) const EMPTY: Self = Self { start: 0, len: 0, host: std::ptr::null_mut(), writable: false };
+
+    #[inline(always)]
+    pub(super) fn contains(&self, address: u64) -> bool {
+        address.wrapping_sub(self.start) < self.len
+    }
+
+    /// Whether all of `size` bytes at `address` are inside.
+    #[inline(always)]
+    pub(super) fn holds(&self, address: u64, size: u64) -> bool {
+        let offset = address.wrapping_sub(self.start);
+        offset < self.len && size <= self.len - offset
+    }
+
+    /// Where an address is on the host. It may be used only if the region holds it.
+    #[inline(always)]
+    pub(super) fn host_of(&self, address: u64) -> *mut u8 {
+        self.host.wrapping_add(address.wrapping_sub(self.start) as usize)
+    }
+
+    /// The same bytes, seen through a window of the generic space.
+    #[inline(always)]
+    pub(super) fn through(self, window: u64) -> Self {
+        Self { start: self.start + window, ..self }
+    }
+
+    /// At most 2 GiB of it, round an address inside it, so that offsets fit in 32 bits.
+    #[inline(always)]
+    pub(super) fn near(self, address: u64) -> Self {
+        const REACH: u64 = 1 << 30;
+        if self.len <= 2 * REACH {
+            return self;
+        }
+        let skipped = (address - self.start).saturating_sub(REACH) & !0xff;
+        let start = self.start + skipped;
+        Self { start, len: (self.len - skipped).min(2 * REACH), host: self.host_of(start), ..self }
+    }
+}

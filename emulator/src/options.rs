@@ -1,0 +1,77 @@
+//! How a device runs launches, apart from what it runs.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+/// Where the lanes of a warp come together again after a branch has split them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Policy {
+    /// At the first instruction that they have in common. The closest to the hardware.
+    #[default]
+    Frontier,
+    /// At the branch's immediate post-dominator.
+    Ipdom,
+    /// At the next block barrier.
+    Barrier,
+}
+
+/// Settings for the launches of a [`Device`](crate::Device).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// Worker threads; 0 for one on each core.
+    pub threads: usize,
+    /// Give up on a launch after this long.
+    pub timeout: Option<Duration>,
+    /// How warps reconverge.
+    pub policy: Policy,
+    /// Off, every instruction runs as written, and every access is checked lane by lane. Results, faults and
+    /// traces are the same.
+    pub fast_paths: bool,
+    /// Off, each warp runs by itself until it must wait, and not in step with up to seven others. Each warp's
+    /// trace is the same, unless it depends on a race.
+    pub gangs: bool,
+    /// Use AVX2 and FMA if the machine has them. Results are the same.
+    pub simd: bool,
+    /// The bytes that device `malloc` can hand out.
+    pub heap_bytes: u64,
+    /// Lets another thread follow a launch, or stop it.
+    pub progress: Arc<Progress>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            threads: 0,
+            timeout: None,
+            policy: Policy::default(),
+            fast_paths: true,
+            gangs: true,
+            simd: true,
+            heap_bytes: 8 << 20,
+            progress: Arc::default(),
+        }
+    }
+}
+
+/// A view of the running launch from another thread.
+#[derive(Debug, Default)]
+pub struct Progress {
+    pub(crate) blocks_done: AtomicU64,
+    pub(crate) blocks: AtomicU64,
+    pub(crate) interrupted: AtomicBool,
+}
+
+impl Progress {
+    /// How many of the launch's blocks have finished, and how many it has.
+    pub fn blocks(&self) -> (u64, u64) {
+        (self.blocks_done.load(Relaxed), self.blocks.load(Relaxed))
+    }
+
+    /// Ends the running launch, or else the next, with [`FaultKind::Interrupted`](crate::FaultKind).
+    pub fn interrupt(&self) {
+        self.interrupted.store(true, Relaxed);
+    }
+}
