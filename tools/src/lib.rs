@@ -1,1 +1,53 @@
 //! Run, trace and profile CUDA kernels on a CPU.
+//!
+//! A [`LaunchFile`] says what to run. Running it gives a [`Run`], which holds the results.
+//!
+//! ```
+//! use ptxemu::{LaunchFile, Options, Ptx};
+//!
+//! let ptx = Ptx::parse("count.ptx", "
+//!     .version 8.0
+//!     .target sm_90
+//!     .address_size 64
+//!     .entry count(.param .u64 total) {
+//!         .reg .u64 address;
+//!         ld.param.u64 address, [total];
+//!         red.global.add.u32 [address], 1;
+//!     }")?;
+//! let file = LaunchFile::with_module(ptx, r#"
+//!     buffers.total = { type = "u32", len = 1 }
+//!     launch = [{ grid = [3], block = [40], args = ["total"] }]
+//!     expect.total.values = [120]"#)?;
+//!
+//! let run = file.run(Options::default(), &mut [])?;
+//! assert_eq!(run.buffer("total")?.to_vec::<u32>()?, [120]);
+//! assert!(run.mismatches()?.is_empty());
+//! # Ok::<(), ptxemu::Error>(())
+//! ```
+
+mod atomic_file;
+mod data;
+mod error;
+mod fault;
+mod guess;
+mod launch_file;
+mod names;
+mod ptx;
+mod report;
+mod run;
+mod source;
+
+pub use ptxemu_emulator as emulator;
+pub use ptxemu_parser as parser;
+pub use ptxemu_trace as trace;
+
+pub use atomic_file::AtomicFile;
+pub use data::{Array, Element, ElementType};
+pub use emulator::{Options, Policy};
+pub use error::{Error, ErrorKind, Result};
+pub use guess::Guess;
+pub use launch_file::{Flags, LaunchFile};
+pub use names::{demangle, nearest};
+pub use ptx::Ptx;
+pub use report::Report;
+pub use run::{Launched, Run};

@@ -1,3 +1,7 @@
-//! The `ptxemu` command.
+//! The `ptxemu` command: arguments in, text and an exit status out. The library does the work.
 
-fn main() {}
+mod cli;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,66 @@
+//! Runs that don't end by themselves, and output that can't be written.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Stdio};
+
+use crate::{Finished, Folder};
+
+const ENDLESS: &str = ".entry k() {\n.reg .u32 n;\nagain: add.u32 n, n, 1;\nbra again;\n}";
+
+/// Starts a command and waits for its first line of output.
+fn started(folder: &Folder, arguments: &str) -> Child {
+    let mut child = folder.command(arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    assert!(BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap() > 0);
+    child
+}
+
+#[test]
+fn a_timeout_says_where_the_warps_are() {
+    let folder = Folder::with_kernel(ENDLESS);
+    let finished = folder.run("k.ptx --grid 1 --block 40 --timeout 0.05 --report r.json", 1);
+    finished.complains("error: timeout");
+    finished.complains("block (0,0,0): threads 0-39");
+    assert_eq!(folder.json("r.json")["findings"][0]["kind"], "timeout");
+}
+
+#[cfg(unix)]
+#[test]
+fn so_does_ctrl_c() {
+    let folder = Folder::with_kernel(&format!("{ENDLESS}\n.entry first() {{ ret; }}"));
+    let launches = "[{ kernel = 'first', grid = 1, block = 1 }, { kernel = 'k', grid = 1, block = 40 }]";
+    folder.write("k.toml", format!("module = 'k.ptx'\nlaunch = {launches}"));
+    let child = started(&folder, "run k.toml --timeout 60 --report r.json");
+    let signal = format!("kill -INT {}", child.id());
+    assert!(std::process::Command::new("sh").args(["-c", &signal]).status().unwrap().success());
+    Finished::new(child.wait_with_output().unwrap(), 130).complains("error: interrupted");
+    assert_eq!(folder.json("r.json")["findings"][0]["kind"], "interrupted");
+}
+
+#[test]
+fn a_trace_that_nobody_reads_ends_the_run_quietly() {
+    let folder = Folder::with_kernel(ENDLESS);
+    let mut child = started(&folder, "k.ptx --grid 1 --block 1 --trace - --timeout 60");
+    drop(child.stdout.take());
+    assert_eq!(Finished::new(child.wait_with_output().unwrap(), 141).stderr, "");
+}
+
+#[test]
+fn a_closed_pipe_loses_only_the_text() {
+    let folder = Folder::with(&["saxpy.ptx", "saxpy.toml"]);
+    for arguments in ["saxpy.ptx --out out", "inspect saxpy.ptx --print"] {
+        let (_, unread) = std::io::pipe().unwrap();
+        assert_eq!(Finished::new(folder.command(arguments).stdout(unread).output().unwrap(), 0).stderr, "");
+    }
+    assert_eq!(folder.array::<f32>("out/y.npy").len(), 1000);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_is_an_error() {
+    let folder = Folder::with(&["saxpy.ptx", "saxpy.toml"]);
+    let full = || std::fs::OpenOptions::new().write(true).open("/dev/full").unwrap();
+    for arguments in ["inspect saxpy.ptx", "run saxpy.toml --trace -"] {
+        let output = folder.command(arguments).stdout(full()).output().unwrap();
+        Finished::new(output, 2).complains("No space left on device");
+    }
+}

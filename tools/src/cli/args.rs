@@ -1,0 +1,162 @@
+//! The command line's grammar.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use ptxemu::trace::Dim3;
+use ptxemu::{Flags, Options, Policy};
+
+use super::analyzers::Choice;
+
+/// Run, trace and profile CUDA kernels on a CPU
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+#[command(arg_required_else_help = true, disable_help_subcommand = true)]
+#[command(
+    after_help = "Exit status: 0 if all went well, 1 after a fault or a wrong result, 2 for unusable input."
+)]
+pub(super) struct Cli {
+    #[command(subcommand)]
+    pub(super) command: Option<Command>,
+    #[command(flatten)]
+    pub(super) bare: BareArgs,
+    #[command(flatten)]
+    pub(super) options: RunOptions,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Run a launch file
+    Run {
+        /// The launch file
+        #[arg(value_name = "LAUNCH.toml")]
+        file: PathBuf,
+        #[command(flatten)]
+        options: RunOptions,
+    },
+    /// List the kernels of a PTX file
+    Inspect(InspectArgs),
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Launch (what is left out is guessed)")]
+pub(super) struct BareArgs {
+    /// The PTX file to run. Without launch flags, KERNEL.toml beside it says how
+    #[arg(value_name = "KERNEL.ptx", required = true, help_heading = None::<&str>)]
+    pub(super) file: Option<PathBuf>,
+    /// The kernel, by its mangled or demangled name
+    #[arg(long, value_name = "NAME")]
+    pub(super) kernel: Option<String>,
+    /// Blocks in the grid
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
+    grid: Option<Dim3>,
+    /// Threads in a block
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
+    block: Option<Dim3>,
+    /// Blocks in a cluster
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
+    cluster: Option<Dim3>,
+    /// Dynamic shared memory for each block
+    #[arg(long, value_name = "BYTES")]
+    shared: Option<u32>,
+    /// Run all blocks together, for grid-wide barriers
+    #[arg(long)]
+    cooperative: bool,
+    /// The next argument: 1024, 2.5, u32:7, f32[1024], f32[1024]=iota, f32[1024]=random or x.npy
+    #[arg(long = "arg", value_name = "ARG", allow_hyphen_values = true)]
+    args: Vec<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Running")]
+pub(super) struct RunOptions {
+    /// Save each output as DIR/NAME.npy
+    #[arg(long, value_name = "DIR")]
+    pub(super) out: Option<PathBuf>,
+    /// Write nothing to standard output but what the kernels print
+    #[arg(short, long)]
+    pub(super) quiet: bool,
+    /// Worker threads [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Give up on a launch after this long, and say where its warps are
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    /// Where the lanes of a warp rejoin after a branch
+    #[arg(long, value_name = "POLICY", value_enum, default_value_t)]
+    reconverge: Reconverge,
+    /// Analyzers to run [default: coalescing,divergence for a PTX file, otherwise none]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = Choice::parser())]
+    pub(super) analyze: Option<Vec<Choice>>,
+    /// Write every event as text to a .txt file, or to standard output for -
+    #[arg(long, value_name = "FILE")]
+    pub(super) trace: Option<PathBuf>,
+    /// Write a JSON report, even if the run fails
+    #[arg(long, value_name = "FILE")]
+    pub(super) report: Option<PathBuf>,
+    /// Make the launch file expect the results of this run
+    #[arg(long)]
+    pub(super) update_expect: bool,
+}
+
+#[derive(Args)]
+pub(super) struct InspectArgs {
+    /// The PTX file
+    #[arg(value_name = "KERNEL.ptx")]
+    pub(super) file: PathBuf,
+    /// Print the parsed module as PTX
+    #[arg(long, conflicts_with_all = ["cfg", "kernel"])]
+    pub(super) print: bool,
+    /// Print control-flow graphs for Graphviz
+    #[arg(long)]
+    pub(super) cfg: bool,
+    /// Only this kernel, by its mangled or demangled name
+    #[arg(long, value_name = "NAME")]
+    pub(super) kernel: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Reconverge {
+    #[default]
+    Frontier,
+    Ipdom,
+    Barrier,
+}
+
+impl BareArgs {
+    pub(super) fn flags(&self) -> Flags {
+        let mut flags = Flags::default();
+        (flags.grid, flags.block, flags.cluster) = (self.grid, self.block, self.cluster);
+        (flags.shared, flags.cooperative, flags.args) = (self.shared, self.cooperative, self.args.clone());
+        flags
+    }
+}
+
+impl RunOptions {
+    pub(super) fn device(&self) -> Options {
+        let mut options = Options::default();
+        options.threads = self.threads.map_or(0, usize::from);
+        options.timeout = self.timeout;
+        options.policy = match self.reconverge {
+            Reconverge::Frontier => Policy::Frontier,
+            Reconverge::Ipdom => Policy::Ipdom,
+            Reconverge::Barrier => Policy::Barrier,
+        };
+        options
+    }
+}
+
+fn sizes(text: &str) -> Result<Dim3, String> {
+    Flags::parse_sizes(text).map_err(|error| error.message().to_owned())
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| *seconds > 0.0 && *seconds <= 1e9);
+    seconds.map(Duration::from_secs_f64).ok_or("expected a number of seconds above 0, and at most 1e9")
+}
+
+#[test]
+fn the_grammar_is_consistent() {
+    <Cli as clap::CommandFactory>::command().debug_assert();
+}

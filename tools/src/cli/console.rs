@@ -1,0 +1,73 @@
+//! Standard output, standard error and the exit status.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use ptxemu::emulator::FaultKind;
+use ptxemu::{Error, ErrorKind};
+
+const FAILED: u8 = 1;
+const UNUSABLE: u8 = 2;
+/// What a shell reports for a process that SIGINT ended, and for one that SIGPIPE did.
+const INTERRUPTED: u8 = 130;
+const PIPE_CLOSED: u8 = 141;
+
+#[derive(Default)]
+pub(super) struct Console {
+    status: u8,
+    stdout_failed: bool,
+    /// A kernel's text stopped short of a line's end.
+    mid_line: bool,
+}
+
+impl Console {
+    /// Prints our own text, in which a name from the input mustn't give orders to the terminal.
+    pub(super) fn print(&mut self, text: &str) {
+        let fresh_line = if self.mid_line && !text.is_empty() { "\n" } else { "" };
+        self.print_raw(format!("{fresh_line}{}", printable(text)).as_bytes());
+    }
+
+    /// Prints what a kernel printed. Once nobody reads, the run goes on for the sake of its files and status.
+    pub(super) fn print_raw(&mut self, bytes: &[u8]) {
+        let Some(&last) = bytes.last().filter(|_| !self.stdout_failed) else { return };
+        self.mid_line = last != b'\n';
+        let mut stdout = io::stdout().lock();
+        if let Err(error) = stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+            self.stdout_failed = true;
+            if error.kind() != io::ErrorKind::BrokenPipe {
+                self.fail(&Error::new(format!("can't write to standard output: {error}")));
+            }
+        }
+    }
+
+    /// Says something that must be seen even when standard output is the kernel's alone.
+    pub(super) fn tell(&mut self, quiet: bool, text: &str) {
+        match quiet {
+            true => _ = io::stderr().write_all(printable(text).as_bytes()),
+            false => self.print(text),
+        }
+    }
+
+    pub(super) fn fail(&mut self, error: &Error) {
+        // If even this can't be written, the status still tells.
+        _ = writeln!(anstream::stderr(), "{}", error.styled());
+        self.status = self.status.max(match error.kind() {
+            _ if error.fault().is_some_and(|fault| fault.kind == FaultKind::Interrupted) => INTERRUPTED,
+            ErrorKind::Input => UNUSABLE,
+            _ => FAILED,
+        });
+    }
+
+    /// The run was given up, since nobody reads its trace any more.
+    pub(super) fn pipe_closed(&mut self) {
+        (self.stdout_failed, self.status) = (true, PIPE_CLOSED);
+    }
+
+    pub(super) fn status(&self) -> ExitCode {
+        self.status.into()
+    }
+}
+
+fn printable(text: &str) -> String {
+    text.replace(|each: char| each.is_control() && !matches!(each, '\n' | '\t'), "\u{fffd}")
+}

@@ -1,0 +1,112 @@
+//! `ptxemu inspect`: what a PTX file holds. Nothing is run, so this works on modules that can't be.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use ptxemu::parser::cfg::Cfg;
+use ptxemu::parser::ir::{
+    AddressBase, FunctionId, Linkage, Module, Operand, StateSpace, Symbol, Tuning, Variable, VariableId,
+};
+use ptxemu::trace::KernelCode;
+use ptxemu::trace::analyzers::Value;
+use ptxemu::{Ptx, Result, demangle};
+
+use super::args::InspectArgs;
+use super::summary::sizes;
+
+pub(super) fn inspect(args: &InspectArgs) -> Result<String> {
+    let ptx = Ptx::load(&args.file)?;
+    let module = ptx.module();
+    let kernels: Vec<_> = match &args.kernel {
+        Some(name) => vec![ptx.kernel(Some(name))?],
+        None => module.kernels().map(|(id, _)| id).collect(),
+    };
+    if args.print {
+        return Ok(module.to_string());
+    }
+    if args.cfg {
+        return Ok(kernels.iter().filter_map(|&id| graph(module, id)).collect());
+    }
+    let (major, minor) = module.version;
+    let mut text =
+        format!("{}: PTX {major}.{minor} for {}\n", ptx.path().display(), module.target.join(", "));
+    if kernels.is_empty() {
+        text += "\nno kernels\n";
+    }
+    text.extend(kernels.iter().map(|&id| kernel(&KernelCode::new(Arc::clone(module), id))));
+    Ok(text)
+}
+
+fn graph(module: &Module, kernel: FunctionId) -> Option<String> {
+    let function = &module[kernel];
+    Some(Cfg::new(function.body.as_ref()?).to_dot(module, function))
+}
+
+fn kernel(code: &KernelCode) -> String {
+    let (module, kernel) = (code.module(), code.kernel());
+    let name = demangle(&kernel.name);
+    let mut rows = Vec::new();
+    if name != kernel.name {
+        rows.push(("symbol", kernel.name.clone()));
+    }
+    rows.extend(kernel.parameters.iter().map(|&id| ("parameter", declaration(&module[id]))));
+    rows.extend(launch_rules(&kernel.tuning).map(|rule| ("launch", rule)));
+
+    let mut used = BTreeSet::new();
+    code.sites()
+        .flat_map(|site| &site.instruction.operands)
+        .for_each(|operand| variables(operand, &mut used));
+    for space in [StateSpace::Shared, StateSpace::Local, StateSpace::Const, StateSpace::Global] {
+        let variables = used.iter().map(|&id| &module[id]).filter(|variable| variable.space == space);
+        rows.extend(variables.map(|variable| (space.name(), memory(variable))));
+    }
+    let callees = code.functions().iter().skip(1).map(|&(id, _)| ("calls", demangle(&module[id].name)));
+    rows.extend(callees);
+    rows.push((
+        "code",
+        format!("{} instructions, from line {}", Value::Count(code.len() as u64), kernel.span.line),
+    ));
+
+    let rows = rows.iter().map(|(label, text)| format!("  {label:10} {text}\n"));
+    format!("\n{name}\n{}", rows.collect::<String>())
+}
+
+fn declaration(variable: &Variable) -> String {
+    let pointer = if variable.pointer.is_some() { " .ptr" } else { "" };
+    let vector = if variable.vector > 1 { format!(".v{} ", variable.vector) } else { String::new() };
+    let lengths: String = variable.dimensions.iter().map(|length| format!("[{length}]")).collect();
+    format!("{vector}.{}{pointer} {}{lengths}", variable.ty, variable.name)
+}
+
+fn memory(variable: &Variable) -> String {
+    let name = demangle(&variable.name);
+    match (variable.size(), variable.space, variable.linkage) {
+        (0, StateSpace::Shared, Linkage::Extern) => format!("{name}, sized by the launch"),
+        (size, ..) => format!("{name}, {} bytes", Value::Count(size)),
+    }
+}
+
+fn launch_rules(tuning: &Tuning) -> impl Iterator<Item = String> {
+    let rules = [
+        tuning.required_threads.map(|block| format!("blocks of exactly {} threads", sizes(block))),
+        tuning.max_threads.map(|block| format!("blocks of at most {} threads", sizes(block))),
+        tuning.required_cluster.map(|cluster| format!("clusters of exactly {} blocks", sizes(cluster))),
+        tuning.max_cluster_rank.map(|blocks| format!("clusters of at most {blocks} blocks")),
+        (tuning.explicit_cluster && tuning.required_cluster.is_none())
+            .then(|| "must state a cluster".to_owned()),
+    ];
+    rules.into_iter().flatten()
+}
+
+/// Adds the variables that an operand names.
+fn variables(operand: &Operand, found: &mut BTreeSet<VariableId>) {
+    match operand {
+        Operand::Symbol(Symbol::Variable(id), _)
+        | Operand::Address(AddressBase::Variable(id), _)
+        | Operand::Element(id, ..) => _ = found.insert(*id),
+        Operand::Indexed(parts) | Operand::Vector(parts) | Operand::List(parts) => {
+            parts.iter().for_each(|part| variables(part, found));
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,42 @@
+//! The commands.
+
+mod analyzers;
+mod args;
+mod bare;
+mod console;
+mod inspect;
+mod run;
+mod summary;
+mod trace_file;
+mod watch;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use args::{Cli, Command};
+use clap::Parser;
+use console::Console;
+use ptxemu::{Error, LaunchFile, Result};
+
+pub(crate) fn main() -> ExitCode {
+    let (Cli { command, bare, options }, mut console) = (Cli::parse(), Console::default());
+    match command {
+        Some(Command::Run { file, options }) => {
+            run::run(&mut console, &options, |_| launch_file(&file));
+        }
+        Some(Command::Inspect(args)) => match inspect::inspect(&args) {
+            Ok(text) => console.print(&text),
+            Err(error) => console.fail(&error),
+        },
+        None => run::run(&mut console, &options, |console| bare::job(console, &bare, &options)),
+    }
+    console.status()
+}
+
+fn launch_file(path: &Path) -> Result<run::Job> {
+    if path.extension().is_some_and(|extension| extension == "ptx") {
+        let help = format!("a PTX file needs no command: ptxemu {}", path.display());
+        return Err(Error::new("`run` takes a launch file").help(help));
+    }
+    Ok(LaunchFile::load(path)?.into())
+}

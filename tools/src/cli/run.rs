@@ -1,0 +1,151 @@
+//! Running a launch file, with all that the options ask for around it.
+
+use ptxemu::emulator::FaultKind;
+use ptxemu::trace::TraceGenerator;
+use ptxemu::trace::analyzers::Analyzer;
+use ptxemu::{AtomicFile, Error, ErrorKind, LaunchFile, Report, Result, Run};
+
+use super::analyzers::{self, Choice};
+use super::args::RunOptions;
+use super::console::Console;
+use super::summary::{self, Totals};
+use super::trace_file::TraceFile;
+use super::watch::Watch;
+
+/// What a command wants run.
+pub(super) struct Job {
+    pub(super) file: LaunchFile,
+    /// Those to run if `--analyze` isn't given.
+    pub(super) analyzers: &'static [Choice],
+    /// Whether any part of the launch is our own guess.
+    pub(super) guessed: bool,
+}
+
+impl From<LaunchFile> for Job {
+    fn from(file: LaunchFile) -> Self {
+        Self { file, analyzers: &[], guessed: false }
+    }
+}
+
+/// Runs the job that `find` gives. The report is written whatever happens, even if there is no job.
+pub(super) fn run(
+    console: &mut Console,
+    options: &RunOptions,
+    find: impl FnOnce(&mut Console) -> Result<Job>,
+) {
+    // Tried at once, so that a long run doesn't end in finding that it can't be written.
+    if let Some(Err(error)) = options.report.as_ref().filter(|path| !path.exists()).map(AtomicFile::create) {
+        return console.fail(&error);
+    }
+    let job = find(console);
+    let mut runner = Runner { console, options, report: Report::default() };
+    if let Err(error) = job.and_then(|job| runner.run(&job)) {
+        runner.fail(&error);
+    }
+    if let Some(Err(error)) = options.report.as_ref().map(|path| runner.report.save(path)) {
+        console.fail(&error);
+    }
+}
+
+struct Runner<'a> {
+    console: &'a mut Console,
+    options: &'a RunOptions,
+    report: Report,
+}
+
+impl Runner<'_> {
+    fn fail(&mut self, error: &Error) {
+        self.console.fail(error);
+        self.report.add_error(error);
+    }
+
+    fn say(&mut self, text: impl FnOnce() -> String) {
+        if !self.options.quiet {
+            self.console.print(&text());
+        }
+    }
+
+    fn run(&mut self, job: &Job) -> Result<()> {
+        let (options, device) = (self.options, self.options.device());
+        if !options.update_expect {
+            job.file.check_expected_files()?;
+        }
+        let mut analyzers = analyzers::create(options.analyze.as_deref().unwrap_or(job.analyzers));
+        let mut run = Run::new(&job.file, device.clone())?;
+        let traces_to_stdout = options.trace.as_ref().is_some_and(|path| path == "-");
+        let watch =
+            Watch::start(&device.progress, job.file.launch_count(), !options.quiet && !traces_to_stdout);
+        let mut trace =
+            options.trace.as_ref().map(|path| TraceFile::create(path, &device.progress)).transpose()?;
+
+        let ran = self.launch_all(&mut run, &mut analyzers, trace.as_mut(), &watch);
+        drop(watch);
+        // A trace that can't be written stops the launch, and is then the real cause.
+        if trace.map(TraceFile::finish).transpose()? == Some(false) {
+            self.console.pipe_closed();
+            return Ok(());
+        }
+        ran.map_err(|error| if job.guessed { blame_guess(error) } else { error })?;
+        self.conclude(&job.file, &run)
+    }
+
+    fn launch_all(
+        &mut self,
+        run: &mut Run,
+        analyzers: &mut [Box<dyn Analyzer>],
+        mut trace: Option<&mut TraceFile>,
+        watch: &Watch,
+    ) -> Result<()> {
+        let mut totals = Totals::default();
+        loop {
+            let analyzing = analyzers.iter_mut().map(|analyzer| &mut **analyzer as &mut dyn TraceGenerator);
+            let mut generators: Vec<_> =
+                analyzing.chain(trace.as_deref_mut().map(TraceFile::generator)).collect();
+            let Some(launched) = run.next_launch(&mut generators) else { return Ok(()) };
+            totals.add(&launched);
+
+            // A launch that the device refused never began, and the analyzers still hold the one before.
+            let began = launched.result.as_ref().err().is_none_or(|error| error.fault().is_some());
+            let reported = self.options.report.is_some() && began;
+            let summarised = !self.options.quiet && launched.repeats_left == 0 && launched.result.is_ok();
+            let wanted = analyzers.iter().filter(|_| reported || summarised);
+            let analyses: Vec<_> = wanted.map(|analyzer| analyzer.analysis()).collect();
+            if reported {
+                self.report.add_launch(&launched, &analyses);
+            }
+            watch.after_launch(!launched.printed.is_empty() || summarised, || {
+                self.console.print_raw(&launched.printed);
+                if summarised {
+                    self.console.print(&summary::launch(&launched, std::mem::take(&mut totals), &analyses));
+                }
+            });
+            launched.result?;
+        }
+    }
+
+    fn conclude(&mut self, file: &LaunchFile, run: &Run) -> Result<()> {
+        self.say(|| summary::outputs(run));
+        if let Some(folder) = &self.options.out {
+            run.save_outputs(folder)?;
+        }
+        if self.options.update_expect {
+            let changed = run.update_expectations()?;
+            self.say(|| summary::updated(&changed));
+            return Ok(());
+        }
+        let mismatches = run.mismatches()?;
+        self.say(|| summary::expectations(file.expectation_count(), mismatches.len()));
+        mismatches.iter().for_each(|mismatch| self.fail(mismatch));
+        Ok(())
+    }
+}
+
+fn blame_guess(error: Error) -> Error {
+    let interrupted = error.fault().is_some_and(|fault| fault.kind == FaultKind::Interrupted);
+    match error.kind() {
+        ErrorKind::Fault if !interrupted => {
+            error.help("the launch was guessed, so the cause may be the guess and not the kernel")
+        }
+        _ => error,
+    }
+}

@@ -1,0 +1,47 @@
+//! The emulator's errors, pointed at the PTX that they are about.
+
+use crate::emulator::{self, CodePlace, Fault, FaultKind, Waiting};
+use crate::{Error, ErrorKind, Ptx, demangle};
+
+/// More frames or groups of threads than this hide the message, as after endless recursion.
+const MAX_NOTES: usize = 12;
+
+pub(crate) fn explain(error: emulator::Error, ptx: &Ptx) -> Error {
+    match error {
+        emulator::Error::Module { span, message } => ptx.place(span).error(message),
+        emulator::Error::Fault(fault) => explain_fault(*fault, ptx),
+        other => Error::new(other.to_string()),
+    }
+}
+
+fn explain_fault(fault: Fault, ptx: &Ptx) -> Error {
+    let kind = if fault.kind == FaultKind::Unsupported { ErrorKind::Input } else { ErrorKind::Fault };
+    let mut error = Error::new(format!("{}: {}", fault.kind.name(), fault.message)).of_kind(kind);
+    if let Some(innermost) = fault.stack.first() {
+        error = error.at(&ptx.place(innermost.span));
+    }
+    let kernel = demangle(&fault.kernel);
+    error = error.note(format!("kernel {kernel}, block {}, thread {}", fault.block, fault.thread));
+
+    let frames = fault.stack.iter().enumerate().map(|(depth, place)| {
+        let verb = if depth == 0 { "in" } else { "called from" };
+        format!("{verb} {}, {}", demangle(&place.function), lines(place))
+    });
+    let groups = fault.waiting.iter().map(|Waiting { block, threads, state, place, .. }| {
+        format!("block {block}: {threads} {state}\n`{}`, {}", place.instruction, lines(place))
+    });
+    let notes: Vec<_> = shortened(frames, "calls").chain(shortened(groups, "groups of threads")).collect();
+    notes.into_iter().fold(error, Error::note).caused_by(fault)
+}
+
+fn shortened(notes: impl ExactSizeIterator<Item = String>, what: &str) -> impl Iterator<Item = String> {
+    let left_out = notes.len().saturating_sub(MAX_NOTES);
+    notes.take(MAX_NOTES).chain((left_out > 0).then(|| format!("and {left_out} more {what}")))
+}
+
+fn lines(place: &CodePlace) -> String {
+    let source = place.source.iter().enumerate().map(|(depth, (path, line))| {
+        format!(", {}{path}:{line}", if depth == 0 { "" } else { "inlined at " })
+    });
+    format!("PTX line {}{}", place.span.line, source.collect::<String>())
+}

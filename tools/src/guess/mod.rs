@@ -1,0 +1,185 @@
+//! A launch for a kernel that comes with none.
+//!
+//! Data flow says what each parameter is for, and which launch shapes suit. Those guesses are tried, the
+//! likeliest first, on roomy buffers; the first that runs is kept, and its buffers cut to what it reached.
+
+mod arguments;
+mod flow;
+mod roles;
+mod scan;
+mod shape;
+mod trial;
+
+use std::sync::Arc;
+
+use arguments::{Lengths, Scale, arguments};
+use roles::{Parameter, Role};
+use shape::Shapes;
+
+use crate::data::Number;
+use crate::emulator::{Device, FaultKind, Options};
+use crate::fault::explain;
+use crate::parser::ir::FunctionId;
+use crate::trace::{Dim3, KernelCode, WARP_SIZE};
+use crate::{Error, Flags, LaunchFile, Ptx, Result, demangle};
+
+const SCALES: [Scale; 4] = [
+    Scale { count: 1024, side: 64, zeros: false },
+    Scale { count: 64, side: 64, zeros: false },
+    Scale { count: 8, side: 8, zeros: false },
+    Scale { count: 1024, side: 64, zeros: true },
+];
+/// The elements of each buffer and the bytes of shared memory in a trial: at first, and after an overrun.
+const ROOMS: [(u64, u32); 2] = [(1 << 16, 48 << 10), (1 << 21, 227 << 10)];
+const MAX_GUESSED_BLOCKS: u64 = 8;
+const MAX_SLOW_TRIALS: usize = 2;
+
+/// A complete launch, made from one that leaves things out.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Guess {
+    /// What was given, and what was assumed.
+    pub flags: Flags,
+    /// What was assumed.
+    pub assumed: Flags,
+    /// How many likelier launches were tried first and failed.
+    pub rejected: usize,
+}
+
+impl Guess {
+    /// Fills in whatever `given` lacks. If that includes the arguments, short trial runs are made with
+    /// `options`. The guess is the same every time, but nothing says that the kernel's author meant it.
+    ///
+    /// # Errors
+    /// If the module or the given arguments can't be used, or a parameter is a tensor map.
+    pub fn new(ptx: &Ptx, kernel: FunctionId, given: &Flags, options: &Options) -> Result<Self> {
+        let module = ptx.module();
+        let loaded =
+            Device::new(options.clone()).load(Arc::clone(module)).map_err(|error| explain(error, ptx))?;
+        let lowered = loaded.kernel(&module[kernel].name).filter(|kernel| kernel.uses_dynamic_shared());
+        let static_shared =
+            lowered.map(|kernel| u32::try_from(kernel.static_shared_bytes()).unwrap_or(u32::MAX));
+
+        let flow = scan::scan(&KernelCode::new(Arc::clone(module), kernel));
+        let shapes = Shapes { flow: &flow, tuning: &module[kernel].tuning };
+        let parameters = roles::parameters(module, &module[kernel], &flow);
+        let guesser = Guesser { ptx, kernel, given, shapes, parameters, static_shared };
+        let (flags, rejected) = match given.args.is_empty() && !guesser.parameters.is_empty() {
+            true => guesser.search(options)?,
+            false => (guesser.shape_for_given_arguments()?, 0),
+        };
+        let assumed = Flags {
+            grid: flags.grid.filter(|_| given.grid.is_none()),
+            block: flags.block.filter(|_| given.block.is_none()),
+            cluster: flags.cluster.filter(|_| given.cluster.is_none()),
+            shared: flags.shared.filter(|_| given.shared.is_none()),
+            cooperative: flags.cooperative && !given.cooperative,
+            args: if given.args.is_empty() { flags.args.clone() } else { Vec::new() },
+        };
+        Ok(Self { flags, assumed, rejected })
+    }
+}
+
+struct Guesser<'a> {
+    ptx: &'a Ptx,
+    kernel: FunctionId,
+    given: &'a Flags,
+    shapes: Shapes<'a>,
+    parameters: Vec<Parameter>,
+    /// Its static shared memory, if it uses dynamic shared memory too.
+    static_shared: Option<u32>,
+}
+
+impl Guesser<'_> {
+    fn blocks(&self) -> Vec<Dim3> {
+        self.given.block.map_or_else(|| self.shapes.blocks(), |block| vec![block])
+    }
+
+    /// The given flags with a shape that covers `extent` elements along each axis.
+    fn shaped(&self, block: Dim3, extent: u64, most_blocks: u64, shared_room: u32) -> Flags {
+        let cluster = self.given.cluster.or(self.shapes.explicit_cluster());
+        let unit = cluster.or(self.shapes.tuning.required_cluster.map(Dim3::from));
+        let dynamic = self.static_shared.map(|taken| shared_room.saturating_sub(taken));
+        Flags {
+            grid: self.given.grid.or_else(|| Some(self.shapes.grid(block, unit, extent, most_blocks))),
+            block: Some(block),
+            cluster,
+            shared: self.given.shared.or(dynamic),
+            cooperative: self.given.cooperative || self.shapes.is_cooperative(),
+            args: self.given.args.clone(),
+        }
+    }
+
+    /// Covers the greatest size among the arguments, or else the longest buffer.
+    fn shape_for_given_arguments(&self) -> Result<Flags> {
+        let file = LaunchFile::from_flags(self.ptx, self.kernel, self.given)?;
+        let rank = self.shapes.rank();
+        let sizes =
+            self.parameters.iter().zip(&self.given.args).filter_map(|(parameter, text)| match parameter {
+                Parameter::Scalar(role) if *role == Role::Count || (*role == Role::Side && rank > 1) => {
+                    u64::try_from(Number::parse(text.rsplit(':').next()?).ok()?.to_integer()?).ok()
+                }
+                _ => None,
+            });
+        let lengths =
+            file.plan.buffers.list.iter().map(|each| each.contents.size / each.contents.ty.size() as u64);
+        let side = |len: u64| (len as f64).powf(1.0 / f64::from(rank)).round() as u64;
+        let extent = sizes.max().or(lengths.max().map(side)).unwrap_or(WARP_SIZE as u64).max(1);
+
+        let mut block = self.blocks()[0];
+        let tuning = self.shapes.tuning;
+        if self.given.block.is_none() && tuning.required_threads.is_none() && extent < block.x.into() {
+            block.x = extent as u32;
+        }
+        Ok(self.shaped(block, extent, if rank == 1 { i32::MAX as u64 } else { u16::MAX.into() }, ROOMS[0].1))
+    }
+
+    /// The first candidate that runs, and how many didn't. If none does, the likeliest.
+    fn search(&self, options: &Options) -> Result<(Flags, usize)> {
+        self.refuse_tensor_maps()?;
+        let (blocks, flat) = (self.blocks(), self.shapes.rank() == 1);
+        let candidate = |scale: Scale, block, (len, shared_room)| {
+            let scale = if flat { scale } else { Scale { count: scale.side, ..scale } };
+            let shape = self.shaped(block, scale.count, MAX_GUESSED_BLOCKS, shared_room);
+            (scale, Flags { args: arguments(&self.parameters, scale, Lengths::All(len)), ..shape })
+        };
+        let (mut tried, mut slow) = (Vec::new(), 0);
+        for (scale, &block) in
+            SCALES.into_iter().flat_map(|scale| blocks.iter().map(move |block| (scale, block)))
+        {
+            let likeliest = candidate(scale, block, ROOMS[0]).1;
+            if slow == MAX_SLOW_TRIALS || tried.contains(&likeliest) {
+                continue;
+            }
+            for room in ROOMS {
+                let (scale, flags) = candidate(scale, block, room);
+                match trial::try_out(&LaunchFile::from_flags(self.ptx, self.kernel, &flags)?, options) {
+                    Ok(reached) => {
+                        let args = arguments(&self.parameters, scale, Lengths::Reached(&reached));
+                        return Ok((Flags { args, ..flags }, tried.len()));
+                    }
+                    Err(error) => match error.fault().map(|fault| fault.kind) {
+                        Some(FaultKind::OutOfBounds) => continue,
+                        // No other launch would do better.
+                        Some(FaultKind::Unsupported) => return Ok((flags, tried.len())),
+                        Some(FaultKind::Interrupted | FaultKind::Timeout) => slow += 1,
+                        _ => {}
+                    },
+                }
+                break;
+            }
+            tried.push(likeliest);
+        }
+        Ok((tried.swap_remove(0), 0))
+    }
+
+    fn refuse_tensor_maps(&self) -> Result<()> {
+        let (module, is_map) = (self.ptx.module(), |each: &Parameter| matches!(each, Parameter::TensorMap));
+        let Some(position) = self.parameters.iter().position(is_map) else { return Ok(()) };
+        let kernel = &module[self.kernel];
+        let error =
+            Error::new(format!("`{}` takes a tensor map, which can't be guessed", demangle(&kernel.name)));
+        let place = self.ptx.place(module[kernel.parameters[position]].span);
+        Err(error.at(&place).help("write a launch file, or give every argument with --arg"))
+    }
+}

@@ -1,0 +1,168 @@
+//! Expectations, and how results are held to them.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use sha2::{Digest, Sha256};
+
+use super::buffers::read_values;
+use super::node::Node;
+use crate::names::counted;
+use crate::source::{Place, Source, decode};
+use crate::{Array, ElementType, Error, ErrorKind, LaunchFile, Result, Run};
+
+#[derive(Debug)]
+pub(super) struct Expectation {
+    pub(super) buffer: usize,
+    pub(super) wanted: Wanted,
+    tolerance: Option<Tolerance>,
+    /// The key that says what is wanted, and its value.
+    pub(super) key: Place,
+    pub(super) place: Place,
+}
+
+#[derive(Debug)]
+pub(super) enum Wanted {
+    /// Read only when it is compared, so that an update can create it.
+    File(PathBuf),
+    Values(Array<'static>),
+    Sha256(String),
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Tolerance {
+    relative: f64,
+    absolute: f64,
+}
+
+impl Tolerance {
+    fn allows(self, got: f64, want: f64) -> bool {
+        let close = want.is_finite() && (got - want).abs() <= self.absolute + self.relative * want.abs();
+        close || got == want || (got.is_nan() && want.is_nan())
+    }
+}
+
+impl Expectation {
+    pub(super) fn read(table: Node<'_>, buffer: usize, ty: ElementType) -> Result<Self> {
+        table.allow_keys(&["file", "values", "sha256", "rtol", "atol"])?;
+        let mut kinds = table.entries()?.filter(|entry| !matches!(entry.name, "rtol" | "atol"));
+        let kind = kinds.next().ok_or_else(|| table.error("this needs `file`, `values` or `sha256`"))?;
+        if let Some(second) = kinds.next() {
+            return Err(second.key.error(format!("`{}` can't go with `{}`", second.name, kind.name)));
+        }
+        let wanted = match kind.name {
+            "file" => Wanted::File(kind.value.path()?),
+            "values" => Wanted::Values(read_values(kind.value, ty)?),
+            _ => {
+                table.refuse_keys(&["rtol", "atol"], "`sha256`")?;
+                Wanted::Sha256(kind.value.string()?.to_ascii_lowercase())
+            }
+        };
+        let bound = |node: Node<'_>| match node.number()?.to_f64() {
+            bound if bound >= 0.0 => Ok(bound),
+            _ => Err(node.error("a tolerance must be 0 or more")),
+        };
+        let (relative, absolute) = (table.optional("rtol", bound)?, table.optional("atol", bound)?);
+        let tolerance = relative
+            .or(absolute)
+            .map(|_| Tolerance { relative: relative.unwrap_or(0.0), absolute: absolute.unwrap_or(0.0) });
+        Ok(Self { buffer, wanted, tolerance, key: kind.key, place: kind.value.place() })
+    }
+
+    /// How `got` falls short, if it does.
+    pub(super) fn shortfall(&self, got: &Array<'_>) -> Result<Option<String>> {
+        Ok(match &self.wanted {
+            Wanted::Values(want) => self.compare(got, want),
+            Wanted::File(path) => {
+                let want = Array::load(path).map_err(|error| error.at(&self.place))?;
+                self.compare(got, &want.restoring_bf16(got.ty))
+            }
+            Wanted::Sha256(want) => {
+                Some(sha256(got.bytes())).filter(|got| got != want).map(|got| format!("its SHA-256 is {got}"))
+            }
+        })
+    }
+
+    fn compare(&self, got: &Array<'_>, want: &Array<'_>) -> Option<String> {
+        if got.bytes == want.bytes {
+            return None;
+        }
+        if got.bytes.len() != want.bytes.len() {
+            return Some(format!("it is {}[{}], expected {}[{}]", got.ty, got.len(), want.ty, want.len()));
+        }
+        let ty = want.ty;
+        let matches = |got, want| {
+            let value = |bits| ty.decode(bits).to_f64();
+            got == want || self.tolerance.is_some_and(|tolerance| tolerance.allows(value(got), value(want)))
+        };
+        let got = Array::new(ty, got.bytes());
+        let mut wrong =
+            got.bits().zip(want.bits()).enumerate().filter(|&(_, (got, want))| !matches(got, want));
+        let (index, (got_bits, want_bits)) = wrong.next()?;
+        let mut shown = [got_bits, want_bits].map(|bits| ty.shortest(bits).to_string());
+        if shown[0] == shown[1] {
+            shown = [got_bits, want_bits].map(|bits| format!("{} ({bits:#x})", ty.shortest(bits)));
+        }
+        let ([got, want], count, len) = (shown, 1 + wrong.count(), want.len());
+        Some(format!("[{index}] is {got}, expected {want} ({count} of {len} wrong)"))
+    }
+}
+
+pub(super) fn sha256(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// How the printed text differs from that in a file, with lines in any order.
+pub(super) fn printed_shortfall(printed: &[u8], (path, place): &(PathBuf, Place)) -> Result<Option<String>> {
+    let want = Source::read(path).map_err(|error| error.at(place))?;
+    let got = Source::new("", &decode(printed.to_vec()));
+    let mut surplus = BTreeMap::<&str, isize>::new();
+    got.text.lines().for_each(|line| *surplus.entry(line).or_default() += 1);
+    want.text.lines().for_each(|line| *surplus.entry(line).or_default() -= 1);
+    let side = |sign: isize, adjective: &str| {
+        let lines = || surplus.iter().filter(|&(_, count)| count.signum() == sign);
+        let count = lines().map(|(_, count)| count.unsigned_abs()).sum();
+        lines().next().map(|(line, _)| format!("{} {adjective}, as {line:?}", counted(count, "line")))
+    };
+    let sides: Vec<_> = side(1, "unexpected").into_iter().chain(side(-1, "missing")).collect();
+    Ok((!sides.is_empty()).then(|| sides.join("; ")))
+}
+
+impl LaunchFile {
+    /// Checks that the files which hold its expectations are there, so that a long run isn't made in vain.
+    ///
+    /// # Errors
+    /// For the first that isn't.
+    pub fn check_expected_files(&self) -> Result<()> {
+        let arrays = self.plan.expectations.iter().filter_map(|each| match &each.wanted {
+            Wanted::File(path) => Some((path, &each.place)),
+            _ => None,
+        });
+        let printed = self.plan.expected_stdout.iter().map(|(path, place)| (path, place));
+        arrays.chain(printed).try_for_each(|(path, place)| {
+            path.metadata().map(drop).map_err(|error| Error::reading(path, error).at(place))
+        })
+    }
+}
+
+impl Run {
+    /// An error for each expectation that isn't met.
+    ///
+    /// # Errors
+    /// If a file that holds an expectation can't be read.
+    pub fn mismatches(&self) -> Result<Vec<Error>> {
+        let (plan, mut found) = (self.plan(), Vec::new());
+        let mut report = |place: &Place, what: &str, why: Option<String>| {
+            let error = |why| place.error(format!("{what} is not as expected: {why}"));
+            found.extend(why.map(|why| error(why).of_kind(ErrorKind::Expectation)));
+        };
+        for expectation in &plan.expectations {
+            let name = format!("`{}`", plan.buffers.list[expectation.buffer].name);
+            report(&expectation.place, &name, expectation.shortfall(&self.array(expectation.buffer))?);
+        }
+        if let Some(expected) = &plan.expected_stdout {
+            report(&expected.1, "the printed text", printed_shortfall(self.printed(), expected)?);
+        }
+        Ok(found)
+    }
+}

@@ -1,0 +1,194 @@
+//! The JSON report.
+
+use std::path::Path;
+
+use serde::{Serialize, Serializer};
+
+use crate::emulator::Fault;
+use crate::trace::analyzers::{Analysis, Place, Remark, Row, Table, Value};
+use crate::{AtomicFile, Error, ErrorKind, Launched, Result};
+
+const FORMAT: u32 = 1;
+
+/// What a run did and what went wrong, for programs to read. `docs/command-line.md` lists its keys.
+#[derive(Debug, Serialize)]
+pub struct Report {
+    format: u32,
+    launches: Vec<LaunchEntry>,
+    findings: Vec<Finding>,
+}
+
+#[derive(Debug, Serialize)]
+struct LaunchEntry {
+    kernel: String,
+    grid: [u32; 3],
+    block: [u32; 3],
+    seconds: f64,
+    warp_instructions: u64,
+    thread_instructions: u64,
+    metrics: Object<Figure>,
+    analyses: Object<Tables>,
+}
+
+#[derive(Debug, Serialize)]
+struct Tables {
+    instructions: Vec<RowEntry>,
+    lines: Vec<RowEntry>,
+    remarks: Vec<RemarkEntry>,
+}
+
+#[derive(Debug, Serialize)]
+struct PlaceEntry {
+    pc: usize,
+    ptx_line: u32,
+    source_file: Option<String>,
+    source_line: Option<u32>,
+}
+
+#[derive(Debug, Serialize)]
+struct RowEntry {
+    #[serde(flatten)]
+    place: PlaceEntry,
+    #[serde(flatten)]
+    figures: Object<Figure>,
+}
+
+#[derive(Debug, Serialize)]
+struct RemarkEntry {
+    #[serde(flatten)]
+    place: PlaceEntry,
+    cost: u64,
+    text: String,
+    advice: &'static str,
+}
+
+#[derive(Debug, Serialize)]
+struct Finding {
+    kind: &'static str,
+    message: String,
+    ptx_lines: Vec<u32>,
+    source_lines: Vec<u32>,
+    #[serde(flatten)]
+    culprit: Option<Culprit>,
+}
+
+#[derive(Debug, Serialize)]
+struct Culprit {
+    kernel: String,
+    block: [u32; 3],
+    thread: [u32; 3],
+}
+
+impl Default for Report {
+    fn default() -> Self {
+        Self { format: FORMAT, launches: Vec::new(), findings: Vec::new() }
+    }
+}
+
+impl Report {
+    /// Adds a launch, with what the analyzers found in it.
+    pub fn add_launch(&mut self, launched: &Launched, analyses: &[Analysis]) {
+        let metrics = analyses.iter().flat_map(|analysis| &analysis.metrics);
+        let tables = |analysis: &Analysis| Tables {
+            instructions: rows(&analysis.instructions),
+            lines: rows(&analysis.lines),
+            remarks: analysis.remarks.iter().map(remark).collect(),
+        };
+        self.launches.push(LaunchEntry {
+            kernel: launched.code.kernel().name.clone(),
+            grid: launched.grid.into(),
+            block: launched.block.into(),
+            seconds: launched.time.as_secs_f64(),
+            warp_instructions: launched.warp_instructions,
+            thread_instructions: launched.thread_instructions,
+            metrics: Object(metrics.map(|&(name, value)| (name, Figure(value))).collect()),
+            analyses: Object(analyses.iter().map(|analysis| (analysis.name, tables(analysis))).collect()),
+        });
+    }
+
+    /// Adds a fault, a failed expectation or unusable input as a finding.
+    pub fn add_error(&mut self, error: &Error) {
+        self.findings.push(error.fault().map_or_else(
+            || Finding {
+                kind: if error.kind() == ErrorKind::Expectation { "expectation" } else { "input" },
+                message: error.message().to_owned(),
+                ptx_lines: Vec::new(),
+                source_lines: Vec::new(),
+                culprit: None,
+            },
+            finding,
+        ));
+    }
+
+    /// Writes it as JSON.
+    ///
+    /// # Errors
+    /// If the file can't be written. Whatever was there before stays.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let json = serde_json::to_vec_pretty(self).map_err(|error| Error::new(error.to_string()))?;
+        AtomicFile::create(path)?.finish_with(&[&json, b"\n"])
+    }
+}
+
+fn finding(fault: &Fault) -> Finding {
+    let places = || fault.stack.iter().chain(fault.waiting.iter().map(|waiting| &waiting.place));
+    let source_lines = places().flat_map(|place| &place.source).map(|&(_, line)| line);
+    Finding {
+        kind: fault.kind.name(),
+        message: fault.message.clone(),
+        ptx_lines: distinct(places().map(|place| place.span.line)),
+        source_lines: distinct(source_lines.filter(|&line| line != 0)),
+        culprit: Some(Culprit {
+            kernel: fault.kernel.clone(),
+            block: fault.block.into(),
+            thread: fault.thread.into(),
+        }),
+    }
+}
+
+fn distinct(lines: impl Iterator<Item = u32>) -> Vec<u32> {
+    let mut seen = rustc_hash::FxHashSet::default();
+    lines.filter(|&line| seen.insert(line)).collect()
+}
+
+fn rows(table: &Table) -> Vec<RowEntry> {
+    let figures =
+        |row: &Row| table.columns.iter().copied().zip(row.values.iter().copied().map(Figure)).collect();
+    table
+        .rows
+        .iter()
+        .map(|row| RowEntry { place: place(&row.place), figures: Object(figures(row)) })
+        .collect()
+}
+
+fn remark(Remark { place: at, cost, text, advice, .. }: &Remark) -> RemarkEntry {
+    RemarkEntry { place: place(at), cost: *cost, text: text.clone(), advice }
+}
+
+fn place(Place { pc, ptx_line, source, .. }: &Place) -> PlaceEntry {
+    let (source_file, source_line) = source.as_ref().map(|source| (source.path.clone(), source.line)).unzip();
+    PlaceEntry { pc: *pc, ptx_line: *ptx_line, source_file, source_line }
+}
+
+/// A JSON object whose keys keep their order.
+#[derive(Debug)]
+struct Object<T>(Vec<(&'static str, T)>);
+
+impl<T: Serialize> Serialize for Object<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(key, value)| (key, value)))
+    }
+}
+
+#[derive(Debug)]
+struct Figure(Value);
+
+impl Serialize for Figure {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Value::Count(count) => serializer.serialize_u64(count),
+            Value::Ratio(ratio) => serializer.serialize_f64(ratio),
+            Value::Missing => serializer.serialize_none(),
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! A launch file on a device: its memory, and its launches one by one.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::emulator::{Device, Kernel, Launch, LoadedModule, Options};
+use crate::fault::explain;
+use crate::launch_file::{Buffer, Home, Plan, Step};
+use crate::trace::{Dim3, KernelCode, TraceGenerator};
+use crate::{Array, Error, LaunchFile, Result};
+
+/// The state of a [`LaunchFile`] that is being run, or has been.
+pub struct Run {
+    plan: Arc<Plan>,
+    device: Device,
+    /// The address of each buffer.
+    addresses: Vec<u64>,
+    /// What each step launches.
+    launches: Vec<(Kernel, Launch)>,
+    /// The next step, and how often it has run.
+    next: (usize, u32),
+    printed: Vec<u8>,
+}
+
+/// What one launch did.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[must_use]
+pub struct Launched {
+    /// Whether it finished.
+    pub result: Result<()>,
+    /// The kernel and its instructions.
+    pub code: Arc<KernelCode>,
+    /// Blocks in the grid.
+    pub grid: Dim3,
+    /// Threads in a block.
+    pub block: Dim3,
+    /// How many more times the launch file repeats it.
+    pub repeats_left: u32,
+    /// Its wall time, lowering and generators included.
+    pub time: Duration,
+    /// PTX instructions executed, counted once for each warp.
+    pub warp_instructions: u64,
+    /// PTX instructions executed, counted once for each thread.
+    pub thread_instructions: u64,
+    /// What its threads printed.
+    pub printed: Vec<u8>,
+}
+
+impl Run {
+    /// Loads the modules and fills the buffers on a new device. Nothing is launched yet.
+    ///
+    /// # Errors
+    /// If the device refuses a module, a buffer or a tensor map.
+    pub fn new(file: &LaunchFile, options: Options) -> Result<Self> {
+        let (plan, mut device) = (Arc::clone(&file.plan), Device::new(options));
+        let load =
+            |ptx: &crate::Ptx| device.load(Arc::clone(ptx.module())).map_err(|error| explain(error, ptx));
+        let modules = plan.modules.iter().map(load).collect::<Result<Vec<_>>>()?;
+        let place =
+            |buffer: &Buffer| place(&mut device, &modules, buffer).map_err(|why| buffer.place.error(why));
+        let addresses = plan.buffers.list.iter().map(place).collect::<Result<Vec<_>>>()?;
+        let launches = plan.steps.iter().map(|step| prepare(step, &modules[step.module], &addresses));
+        let launches = launches.collect::<Result<_>>()?;
+        Ok(Self { plan, device, addresses, launches, next: (0, 0), printed: Vec::new() })
+    }
+
+    /// Makes the next launch, with `generators` watching. `None` after the last, or after one that failed.
+    pub fn next_launch(&mut self, generators: &mut [&mut dyn TraceGenerator]) -> Option<Launched> {
+        while self.next.1 == self.plan.steps.get(self.next.0)?.repeat {
+            self.next = (self.next.0 + 1, 0);
+        }
+        let (step, (kernel, launch)) = (&self.plan.steps[self.next.0], &self.launches[self.next.0]);
+        let start = Instant::now();
+        let outcome = self.device.launch(kernel, launch, generators);
+        let time = start.elapsed();
+
+        self.printed.extend(&outcome.printed);
+        let repeats_left = step.repeat - self.next.1 - 1;
+        self.next = if outcome.result.is_ok() { (self.next.0, self.next.1 + 1) } else { (usize::MAX, 0) };
+        let result = outcome.result.map_err(|error| {
+            let error = explain(error, &self.plan.modules[step.module]);
+            step.place.iter().fold(error, Error::at)
+        });
+        Some(Launched {
+            result,
+            code: Arc::clone(kernel.code()),
+            grid: launch.grid,
+            block: launch.block,
+            repeats_left,
+            time,
+            warp_instructions: outcome.warp_instructions,
+            thread_instructions: outcome.thread_instructions,
+            printed: outcome.printed,
+        })
+    }
+
+    /// What a buffer or a symbol holds now.
+    ///
+    /// # Errors
+    /// If the launch file has none of that name.
+    pub fn buffer(&self, name: &str) -> Result<Array<'_>> {
+        Ok(self.array(self.plan.buffers.find(name)?))
+    }
+
+    /// The name and the contents of each output.
+    pub fn outputs(&self) -> impl ExactSizeIterator<Item = (&str, Array<'_>)> {
+        self.plan.outputs.iter().map(|&index| (&*self.plan.buffers.list[index].name, self.array(index)))
+    }
+
+    /// Whether a buffer holds anything but what the launch file put there. A symbol that it didn't fill
+    /// counts as changed, and a name that it doesn't have as unchanged.
+    pub fn has_changed(&self, name: &str) -> bool {
+        self.plan.buffers.get(name).is_some_and(|index| {
+            let Buffer { contents, home, .. } = &self.plan.buffers.list[index];
+            *home == Home::UnfilledSymbol || !contents.is_in(self.array(index).bytes())
+        })
+    }
+
+    /// Saves each output as `NAME.npy` in `folder`, which is created if need be.
+    ///
+    /// # Errors
+    /// If a file can't be written.
+    pub fn save_outputs(&self, folder: impl AsRef<Path>) -> Result<()> {
+        let folder = folder.as_ref();
+        std::fs::create_dir_all(folder).map_err(|error| Error::writing(folder, error))?;
+        self.outputs().try_for_each(|(name, array)| array.save(folder.join(format!("{name}.npy"))))
+    }
+
+    /// All that the kernels have printed.
+    pub fn printed(&self) -> &[u8] {
+        &self.printed
+    }
+
+    pub(crate) fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    pub(crate) fn array(&self, buffer: usize) -> Array<'_> {
+        let contents = &self.plan.buffers.list[buffer].contents;
+        let bytes = self.device.bytes(self.addresses[buffer], contents.size);
+        Array::new(contents.ty, bytes.expect("a buffer lives as long as its run"))
+    }
+}
+
+impl std::fmt::Debug for Run {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_map().entries(self.outputs().map(|(name, array)| (name, array.to_string()))).finish()
+    }
+}
+
+/// Finds or makes room for a buffer and fills it. Gives its address.
+fn place(device: &mut Device, modules: &[LoadedModule], buffer: &Buffer) -> Result<u64, String> {
+    let Buffer { name, contents, home, .. } = buffer;
+    let address = match home {
+        Home::Allocation => device.allocate(name, contents.size).map_err(|error| error.to_string())?,
+        _ => modules[0].symbol(name).ok_or_else(|| format!("`{name}` is declared but not defined"))?.address,
+    };
+    let memory = device.bytes_mut(address, contents.size).map_err(|error| error.to_string())?;
+    if *home == Home::Symbol || !contents.is_zeros() {
+        contents.write(memory, 0);
+    }
+    Ok(address)
+}
+
+fn prepare(step: &Step, module: &LoadedModule, addresses: &[u64]) -> Result<(Kernel, Launch)> {
+    let name = &module.ir()[step.kernel].name;
+    let kernel = module.kernel(name).ok_or_else(|| Error::new(format!("`{name}` is not a kernel")))?;
+    let mut launch = step.shape.clone();
+    launch.arguments = step.arguments.iter().map(|each| each.bytes(addresses)).collect::<Result<_>>()?;
+    Ok((kernel, launch))
+}
