@@ -62,10 +62,8 @@ fn kernel(code: &KernelCode) -> String {
     }
     let callees = code.functions().iter().skip(1).map(|&(id, _)| ("calls", demangle(&module[id].name)));
     rows.extend(callees);
-    rows.push((
-        "code",
-        format!("{} instructions, from line {}", Value::Count(code.len() as u64), kernel.span.line),
-    ));
+    let (count, plural) = (Value::Count(code.len() as u64), if code.len() == 1 { "" } else { "s" });
+    rows.push(("code", format!("{count} instruction{plural}, from line {}", kernel.span.line)));
 
     let rows = rows.iter().map(|(label, text)| format!("  {label:10} {text}\n"));
     format!("\n{name}\n{}", rows.collect::<String>())

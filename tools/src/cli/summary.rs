@@ -36,19 +36,9 @@ pub(super) fn launch(last: &Launched, totals: Totals, analyses: &[Analysis]) -> 
     heading + &analyses.iter().map(analysis).collect::<String>()
 }
 
-/// The analyzer's efficiencies, then its worst lines with what to try.
+/// The analyzer's totals, then its worst lines with what to try.
 fn analysis(analysis: &Analysis) -> String {
-    let shown = |ratios: bool| -> Vec<_> {
-        let metrics = analysis.metrics.iter().filter(|(_, value)| match value {
-            Value::Ratio(_) => ratios,
-            value => !ratios && *value != Value::Count(0),
-        });
-        metrics.map(|(name, value)| format!("{} {value}", name.replace('_', " "))).collect()
-    };
-    let figures = [true, false].map(shown).into_iter().find(|figures| !figures.is_empty());
-    let figures = figures.map_or("nothing to measure".to_owned(), |figures| figures.join(", "));
-    let mut text = format!("  {}: {figures}\n", analysis.name);
-
+    let mut text = format!("  {}: {}\n", analysis.name, headline(&analysis.metrics));
     let mut advised = Vec::new();
     for remark in analysis.remarks.iter().take(MAX_REMARKS) {
         text += &format!("    {remark}\n");
@@ -58,6 +48,24 @@ fn analysis(analysis: &Analysis) -> String {
         }
     }
     text + &more(analysis.remarks.len(), MAX_REMARKS, "    ", "--report lists them")
+}
+
+/// The efficiencies if there are any. Otherwise the counts that aren't zero, grouped by their first two words.
+fn headline(metrics: &[(&str, Value)]) -> String {
+    let has_ratios = metrics.iter().any(|(_, value)| matches!(value, Value::Ratio(_)));
+    let (mut text, mut previous_group) = (String::new(), "");
+    for &(name, value) in metrics {
+        if value == Value::Count(0) || has_ratios != matches!(value, Value::Ratio(_)) {
+            continue;
+        }
+        let group_end = name.match_indices('_').nth(1).map_or(0, |(underscore, _)| underscore + 1);
+        let (group, rest) = name.split_at(group_end);
+        text += &match group == std::mem::replace(&mut previous_group, group) {
+            true => format!(", {rest} {value}"),
+            false => format!("; {name} {value}"),
+        };
+    }
+    text.get(2..).unwrap_or("nothing to measure").replace('_', " ")
 }
 
 pub(super) fn outputs(run: &Run) -> String {
