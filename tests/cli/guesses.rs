@@ -89,7 +89,7 @@ fn a_block_that_overruns_shared_memory_gives_way_to_a_smaller_one() {
         }",
     );
     let finished = folder.run("k.ptx --quiet", 0);
-    finished.complains("after 2 likelier launches failed");
+    finished.complains("this is guess 3; the likeliest failed: out-of-bounds at PTX line 9");
     finished.complains("--grid 1 --block 64 --arg 0\n");
 }
 
@@ -112,4 +112,20 @@ fn directives_and_dynamic_shared_memory_are_honoured() {
 fn a_tensor_map_is_not_guessed() {
     let folder = Folder::with_kernel(".entry k(.param .align 64 .b8 map[128]) { ret; }");
     folder.run("k.ptx", 2).complains("`k` takes a tensor map, which can't be guessed");
+}
+
+#[test]
+fn constants_that_a_host_program_would_fill_are_pointed_out() {
+    let finished = Folder::with(&["constant_filter.ptx"]).run("constant_filter.ptx --quiet", 0);
+    finished.complains("holds zeros; a launch file's [symbols] can fill it");
+}
+
+#[test]
+fn a_guess_that_never_ends_is_given_up() {
+    let folder = Folder::with_kernel(
+        ".entry k(.param .u32 n) {\n.reg .u32 i;\nagain: add.u32 i, i, 1;\nbra again;\n}",
+    );
+    let finished = folder.run("k.ptx --quiet --timeout 0.05", 1);
+    finished.complains("this launch failed when tried");
+    finished.complains("the cause may be the guess");
 }

@@ -1,13 +1,18 @@
 //! `ptxemu KERNEL.ptx`: finding out what to run.
 
 use std::path::Path;
+use std::time::Duration;
 
+use ptxemu::emulator::FaultKind;
 use ptxemu::{Error, Flags, Guess, LaunchFile, Ptx, Result, nearest};
 
 use super::analyzers::FIRST_LOOK;
 use super::args::{BareArgs, RunOptions};
 use super::console::Console;
 use super::run::Job;
+
+/// A guess that failed its trial may never end, and its user didn't ask for it.
+const FAILED_GUESS_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) fn job(console: &mut Console, args: &BareArgs, options: &RunOptions) -> Result<Job> {
     let (path, given) = (args.file.as_deref().unwrap_or(Path::new("")), args.flags());
@@ -27,7 +32,7 @@ pub(super) fn job(console: &mut Console, args: &BareArgs, options: &RunOptions) 
             if !options.quiet {
                 console.print(&format!("using {}\n", beside.display()));
             }
-            return Ok(Job { file, analyzers: FIRST_LOOK, guessed: false });
+            return Ok(Job { analyzers: FIRST_LOOK, ..file.into() });
         }
         console.tell(options.quiet, &format!("not using {}: it runs other modules\n", beside.display()));
     }
@@ -41,20 +46,32 @@ pub(super) fn job(console: &mut Console, args: &BareArgs, options: &RunOptions) 
     let advise = |error: Error| if several { error.help("choose with --kernel NAME") } else { error };
     let kernel = ptx.kernel(args.kernel.as_deref()).map_err(advise)?;
 
-    let Guess { flags, assumed, rejected, .. } = Guess::new(&ptx, kernel, &given, &options.device())?;
-    let guessed = assumed != Flags::default();
+    let guess = Guess::new(&ptx, kernel, &given, &options.device())?;
+    let guessed = guess.assumed != Flags::default();
     if guessed {
-        let after = match rejected {
-            0 => String::new(),
-            1 => ", after a likelier launch failed".to_owned(),
-            _ => format!(", after {rejected} likelier launches failed"),
-        };
-        console.tell(
-            options.quiet,
-            &format!("assumed{after} (give these flags to change them):\n  {assumed}\n"),
-        );
+        console.tell(options.quiet, &assumptions(&guess));
     }
-    Ok(Job { file: LaunchFile::from_flags(&ptx, kernel, &flags)?, analyzers: FIRST_LOOK, guessed })
+    let file = LaunchFile::from_flags(&ptx, kernel, &guess.flags)?;
+    Ok(Job { file, analyzers: FIRST_LOOK, guessed, timeout: guess.failed.then_some(FAILED_GUESS_TIMEOUT) })
+}
+
+fn assumptions(Guess { assumed, rejected, failed, unfilled, .. }: &Guess) -> String {
+    let mut text = format!("assumed (give these flags to change them):\n  {assumed}\n");
+    if *failed {
+        text += "  note: this launch failed when tried, and so did every smaller one\n";
+    } else if let Some(first) = rejected.first() {
+        let cause = match first.fault().map(|fault| (fault.kind, fault.stack.first())) {
+            Some((FaultKind::Interrupted | FaultKind::Timeout, _)) => "it ran too long".to_owned(),
+            Some((kind, Some(place))) => format!("{} at PTX line {}", kind.name(), place.span.line),
+            _ => first.message().to_owned(),
+        };
+        text += &format!("  note: this is guess {}; the likeliest failed: {cause}\n", rejected.len() + 1);
+    }
+    for name in unfilled {
+        text +=
+            &format!("  note: the constant `{name}` holds zeros; a launch file's [symbols] can fill it\n");
+    }
+    text
 }
 
 fn mistyped_command(path: &Path, error: Error) -> Error {

@@ -1,6 +1,7 @@
 //! Running a launch file, with all that the options ask for around it.
 
-use ptxemu::emulator::FaultKind;
+use std::time::Duration;
+
 use ptxemu::trace::TraceGenerator;
 use ptxemu::trace::analyzers::Analyzer;
 use ptxemu::{AtomicFile, Error, ErrorKind, LaunchFile, Report, Result, Run};
@@ -19,11 +20,13 @@ pub(super) struct Job {
     pub(super) analyzers: &'static [Choice],
     /// Whether any part of the launch is our own guess.
     pub(super) guessed: bool,
+    /// The limit if `--timeout` isn't given.
+    pub(super) timeout: Option<Duration>,
 }
 
 impl From<LaunchFile> for Job {
     fn from(file: LaunchFile) -> Self {
-        Self { file, analyzers: &[], guessed: false }
+        Self { file, analyzers: &[], guessed: false, timeout: None }
     }
 }
 
@@ -66,7 +69,8 @@ impl Runner<'_> {
     }
 
     fn run(&mut self, job: &Job) -> Result<()> {
-        let (options, device) = (self.options, self.options.device());
+        let (options, mut device) = (self.options, self.options.device());
+        device.timeout = device.timeout.or(job.timeout);
         if !options.update_expect {
             job.file.check_expected_files()?;
         }
@@ -141,9 +145,8 @@ impl Runner<'_> {
 }
 
 fn blame_guess(error: Error) -> Error {
-    let interrupted = error.fault().is_some_and(|fault| fault.kind == FaultKind::Interrupted);
     match error.kind() {
-        ErrorKind::Fault if !interrupted => {
+        ErrorKind::Fault => {
             error.help("the launch was guessed, so the cause may be the guess and not the kernel")
         }
         _ => error,

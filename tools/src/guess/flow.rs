@@ -1,5 +1,7 @@
 //! Where values go in a kernel and the functions that it calls, without regard to the order of instructions.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::parser::ir::{Register, SpecialRegister, Type, VariableId};
@@ -71,6 +73,8 @@ pub(super) struct GlobalAccess {
 #[derive(Debug, Default)]
 pub(super) struct Flow {
     nodes: FxHashMap<Node, Uses>,
+    /// The `.const` variables that are read.
+    pub(super) constants: BTreeSet<VariableId>,
 }
 
 impl Flow {

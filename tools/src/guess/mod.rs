@@ -7,32 +7,24 @@ mod arguments;
 mod flow;
 mod roles;
 mod scan;
+mod search;
 mod shape;
 mod trial;
 
 use std::sync::Arc;
 
-use arguments::{Lengths, Scale, arguments};
 use roles::{Parameter, Role};
 use shape::Shapes;
 
 use crate::data::Number;
-use crate::emulator::{Device, FaultKind, Options};
+use crate::emulator::{Device, Options};
 use crate::fault::explain;
 use crate::parser::ir::FunctionId;
 use crate::trace::{Dim3, KernelCode, WARP_SIZE};
 use crate::{Error, Flags, LaunchFile, Ptx, Result, demangle};
 
-const SCALES: [Scale; 4] = [
-    Scale { count: 1024, side: 64, zeros: false },
-    Scale { count: 64, side: 64, zeros: false },
-    Scale { count: 8, side: 8, zeros: false },
-    Scale { count: 1024, side: 64, zeros: true },
-];
-/// The elements of each buffer and the bytes of shared memory in a trial: at first, and after an overrun.
-const ROOMS: [(u64, u32); 2] = [(1 << 16, 48 << 10), (1 << 21, 227 << 10)];
-const MAX_GUESSED_BLOCKS: u64 = 8;
-const MAX_SLOW_TRIALS: usize = 2;
+/// What a block may use without asking for more.
+const USUAL_SHARED_BYTES: u32 = 48 << 10;
 
 /// A complete launch, made from one that leaves things out.
 #[derive(Clone, Debug)]
@@ -42,8 +34,12 @@ pub struct Guess {
     pub flags: Flags,
     /// What was assumed.
     pub assumed: Flags,
-    /// How many likelier launches were tried first and failed.
-    pub rejected: usize,
+    /// Why each launch that was tried in vain failed, the likeliest first.
+    pub rejected: Vec<Error>,
+    /// Whether every launch that was tried failed. The guess is then the likeliest of them.
+    pub failed: bool,
+    /// The `.const` variables that the kernel reads and only its host program would fill. They hold zeros.
+    pub unfilled: Vec<String>,
 }
 
 impl Guess {
@@ -64,9 +60,10 @@ impl Guess {
         let shapes = Shapes { flow: &flow, tuning: &module[kernel].tuning };
         let parameters = roles::parameters(module, &module[kernel], &flow);
         let guesser = Guesser { ptx, kernel, given, shapes, parameters, static_shared };
-        let (flags, rejected) = match given.args.is_empty() && !guesser.parameters.is_empty() {
-            true => guesser.search(options)?,
-            false => (guesser.shape_for_given_arguments()?, 0),
+        let mut rejected = Vec::new();
+        let (flags, failed) = match given.args.is_empty() && !guesser.parameters.is_empty() {
+            true => guesser.search(options, &mut rejected)?,
+            false => (guesser.shape_for_given_arguments()?, false),
         };
         let assumed = Flags {
             grid: flags.grid.filter(|_| given.grid.is_none()),
@@ -76,7 +73,9 @@ impl Guess {
             cooperative: flags.cooperative && !given.cooperative,
             args: if given.args.is_empty() { flags.args.clone() } else { Vec::new() },
         };
-        Ok(Self { flags, assumed, rejected })
+        let constants = flow.constants.iter().map(|&id| &module[id]);
+        let unfilled = constants.filter(|each| each.initialiser.is_none()).map(|each| demangle(&each.name));
+        Ok(Self { flags, assumed, rejected, failed, unfilled: unfilled.collect() })
     }
 }
 
@@ -124,62 +123,20 @@ impl Guesser<'_> {
         let lengths =
             file.plan.buffers.list.iter().map(|each| each.contents.size / each.contents.ty.size() as u64);
         let side = |len: u64| (len as f64).powf(1.0 / f64::from(rank)).round() as u64;
-        let extent = sizes.max().or(lengths.max().map(side)).unwrap_or(WARP_SIZE as u64).max(1);
+        let stated = sizes.max();
+        let extent = stated.or(lengths.max().map(side)).unwrap_or(WARP_SIZE as u64).max(1);
 
         let mut block = self.blocks()[0];
-        let tuning = self.shapes.tuning;
-        if self.given.block.is_none() && tuning.required_threads.is_none() && extent < block.x.into() {
+        // With no size to check its index against, a spare thread would run off the buffers.
+        let free = self.given.block.is_none() && self.shapes.tuning.required_threads.is_none();
+        if free && stated.is_none() && extent < block.x.into() {
             block.x = extent as u32;
         }
-        Ok(self.shaped(block, extent, if rank == 1 { i32::MAX as u64 } else { u16::MAX.into() }, ROOMS[0].1))
-    }
-
-    /// The first candidate that runs, and how many didn't. If none does, the likeliest.
-    fn search(&self, options: &Options) -> Result<(Flags, usize)> {
-        self.refuse_tensor_maps()?;
-        let (blocks, flat) = (self.blocks(), self.shapes.rank() == 1);
-        let candidate = |scale: Scale, block, (len, shared_room)| {
-            let scale = if flat { scale } else { Scale { count: scale.side, ..scale } };
-            let shape = self.shaped(block, scale.count, MAX_GUESSED_BLOCKS, shared_room);
-            (scale, Flags { args: arguments(&self.parameters, scale, Lengths::All(len)), ..shape })
-        };
-        let (mut tried, mut slow) = (Vec::new(), 0);
-        for (scale, &block) in
-            SCALES.into_iter().flat_map(|scale| blocks.iter().map(move |block| (scale, block)))
-        {
-            let likeliest = candidate(scale, block, ROOMS[0]).1;
-            if slow == MAX_SLOW_TRIALS || tried.contains(&likeliest) {
-                continue;
-            }
-            for room in ROOMS {
-                let (scale, flags) = candidate(scale, block, room);
-                match trial::try_out(&LaunchFile::from_flags(self.ptx, self.kernel, &flags)?, options) {
-                    Ok(reached) => {
-                        let args = arguments(&self.parameters, scale, Lengths::Reached(&reached));
-                        return Ok((Flags { args, ..flags }, tried.len()));
-                    }
-                    Err(error) => match error.fault().map(|fault| fault.kind) {
-                        Some(FaultKind::OutOfBounds) => continue,
-                        // No other launch would do better.
-                        Some(FaultKind::Unsupported) => return Ok((flags, tried.len())),
-                        Some(FaultKind::Interrupted | FaultKind::Timeout) => slow += 1,
-                        _ => {}
-                    },
-                }
-                break;
-            }
-            tried.push(likeliest);
-        }
-        Ok((tried.swap_remove(0), 0))
-    }
-
-    fn refuse_tensor_maps(&self) -> Result<()> {
-        let (module, is_map) = (self.ptx.module(), |each: &Parameter| matches!(each, Parameter::TensorMap));
-        let Some(position) = self.parameters.iter().position(is_map) else { return Ok(()) };
-        let kernel = &module[self.kernel];
-        let error =
-            Error::new(format!("`{}` takes a tensor map, which can't be guessed", demangle(&kernel.name)));
-        let place = self.ptx.place(module[kernel.parameters[position]].span);
-        Err(error.at(&place).help("write a launch file, or give every argument with --arg"))
+        Ok(self.shaped(
+            block,
+            extent,
+            if rank == 1 { i32::MAX as u64 } else { u16::MAX.into() },
+            USUAL_SHARED_BYTES,
+        ))
     }
 }

@@ -111,6 +111,7 @@ impl Scanner<'_> {
                     uses.loaded_size = uses.loaded_size.max(size);
                 }
             }
+            (Some(StateSpace::Const), Some((variable, _))) => _ = self.flow.constants.insert(variable),
             (Some(StateSpace::Global) | None, None) => {
                 let ordered = instruction.modifiers.iter().any(
                     |modifier| matches!(modifier, Modifier::Order(order) if *order != MemoryOrder::Weak),

@@ -12,8 +12,7 @@ pub(super) struct Shapes<'a> {
 }
 
 impl Shapes<'_> {
-    /// Whether the threads cover a line, a square or a cube: 1, 2 or 3. Code that only flattens its block's
-    /// coordinates works on a line.
+    /// Whether the threads cover a line, a square or a cube: 1, 2 or 3.
     pub(super) fn rank(&self) -> u8 {
         self.last_axis(SpecialRegister::Ctaid).unwrap_or(0) + 1
     }
@@ -24,29 +23,24 @@ impl Shapes<'_> {
             return vec![required.into()];
         }
         // A kernel that is written for one size multiplies the block's index by that constant.
-        let side = self.tile(0).unwrap_or(0).min(1024) as u32;
-        let usual: &[[u32; 3]] = match self.last_axis(SpecialRegister::Tid) {
-            None if self.flow.reads(SpecialRegister::Laneid, 0) => &[[WARP_SIZE as u32, 1, 1]],
-            None => &[[1, 1, 1]],
-            Some(0) if (32..=512).contains(&side) => {
-                &[[side, 1, 1], [256, 1, 1], [128, 1, 1], [64, 1, 1], [32, 1, 1]]
-            }
-            Some(_) if self.rank() == 1 && self.last_axis(SpecialRegister::Tid) != Some(1) => {
-                &[[256, 1, 1], [128, 1, 1], [64, 1, 1], [32, 1, 1]]
-            }
-            Some(0) => &[[256, 1, 1], [128, 1, 1], [64, 1, 1], [32, 1, 1]],
-            Some(1) if (8..=32).contains(&side) => &[[side, side, 1], [32, 8, 1], [16, 16, 1], [8, 8, 1]],
-            Some(1) => &[[16, 16, 1], [32, 8, 1], [8, 8, 1], [32, 1, 1]],
-            Some(_) => &[[8, 8, 4], [4, 4, 4]],
+        let tile = self.tile(0).unwrap_or(0) as u32;
+        let lines = |first| [first, 256, 128, 64, 32].map(Dim3::from).to_vec();
+        let squares = |first| [[first, first], [16, 16], [32, 8], [8, 8], [32, 1]].map(Dim3::from).to_vec();
+        let usual = match self.last_axis(SpecialRegister::Tid) {
+            None if self.flow.reads(SpecialRegister::Laneid, 0) => vec![(WARP_SIZE as u32).into()],
+            None => vec![Dim3::ONE],
+            Some(1) if tile == 32 => [[32, 32], [32, 8], [16, 16], [8, 8]].map(Dim3::from).to_vec(),
+            Some(1) => squares(if (8..32).contains(&tile) { tile } else { 16 }),
+            Some(2) if self.rank() > 1 => vec![[8, 8, 4].into(), [4, 4, 4].into()],
+            // Three coordinates on a line of blocks are read only to be flattened.
+            Some(_) => lines(if (32..=512).contains(&tile) { tile } else { 256 }),
         };
         let most = self.tuning.max_threads.map(Dim3::from);
-        let flat = usual[0][1] == 1;
+        let flat = usual[0].y == 1;
         let stated = most.filter(|most| most.volume() <= 1024 && (flat || most.y > 1));
         let allowed = |block: &Dim3| most.is_none_or(|most| block.volume() <= most.volume());
         let mut blocks = Vec::new();
-        for block in
-            stated.into_iter().chain(usual.iter().copied().map(Dim3::from).filter(allowed)).chain(most)
-        {
+        for block in stated.into_iter().chain(usual.into_iter().filter(allowed)).chain(most) {
             if !blocks.contains(&block) {
                 blocks.push(block);
             }

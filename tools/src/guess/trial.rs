@@ -10,8 +10,8 @@ use crate::trace::{Allocation, LaunchInfo, Site, Space, Subscription, TraceEvent
 use crate::{LaunchFile, Result};
 
 /// A trial is cut short after this many warp instructions, so that a guess is the same on every machine.
-const MAX_INSTRUCTIONS: u64 = 4_000_000;
-const MAX_TIME: Duration = Duration::from_secs(20);
+const MAX_INSTRUCTIONS: u64 = 1_000_000;
+const MAX_TIME: Duration = Duration::from_secs(10);
 
 /// The bytes that the run reaches in each buffer, by name.
 pub(super) fn try_out(file: &LaunchFile, options: &Options) -> Result<FxHashMap<String, u64>> {
