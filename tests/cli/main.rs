@@ -3,6 +3,7 @@
 mod bare;
 mod guesses;
 mod inspect;
+mod manual;
 mod options;
 mod stopping;
 

@@ -1,0 +1,22 @@
+//! The manual's examples.
+
+use crate::Folder;
+
+fn example(page: &str, language: &str) -> String {
+    let text = std::fs::read_to_string(format!("docs/{page}")).unwrap();
+    text.split_once(&format!("```{language}\n")).unwrap().1.split_once("```").unwrap().0.to_owned()
+}
+
+#[test]
+fn the_launch_file_meets_its_expectation() {
+    let folder = Folder::with(&["saxpy.ptx"]);
+    folder.write("example.toml", example("launch-files.md", "toml"));
+    assert!(folder.run("run example.toml", 0).stdout.ends_with("expectations met: 1 of 1\n"));
+}
+
+#[test]
+fn the_command_runs() {
+    let arguments = example("command-line.md", "sh").replace("ptxemu ptx-samples/", "").replace('\'', "");
+    let stdout = Folder::with(&["saxpy.ptx"]).run(&arguments, 0).stdout;
+    assert!(stdout.contains("arg3  f32[1000] = [0.5, 2.5, 4.5,"), "{stdout}");
+}
