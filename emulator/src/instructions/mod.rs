@@ -13,6 +13,7 @@ mod convert;
 mod float;
 mod integer;
 mod logic;
+mod matrix;
 mod moves;
 mod parameter;
 mod printf;
@@ -78,6 +79,7 @@ pub(crate) fn decode(d: &mut Decoder<'_, '_>) -> Decoded {
         Redux => warp::redux(d),
         Elect => warp::elect(d),
         Activemask => warp::activemask(d),
+        Ldmatrix | Stmatrix | Movmatrix | Mma | Wmma | Wgmma | Tcgen05 => matrix::decode(d, opcode),
 
         _ => refuse(format!("`{opcode}` isn't supported")),
     }

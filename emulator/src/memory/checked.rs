@@ -25,6 +25,9 @@ macro_rules! plain {
 
 plain!(u8, i8, u16, i16, u32, i32, u64, u128);
 
+// SAFETY: an array has no padding between its elements.
+unsafe impl<T: Plain, const N: usize> Plain for [T; N] {}
+
 macro_rules! atomic {
     ($($number:ty: $atomic:ty),*) => {$(
         impl Atomic for $number {
