@@ -174,6 +174,15 @@ impl Divergence {
         self.place(splits.rejoins.iter().max_by_key(|&&(pc, times)| (times, Reverse(pc)))?.0)
     }
 
+    /// `nvcc` moves a pointer's `cvta` to the block that uses it, but leaves it the line of the kernel's top.
+    fn statement_at(&self, pc: usize) -> Option<Place> {
+        let code = self.code.as_ref()?;
+        let mut sites = (pc..).map_while(|pc| code.site(pc));
+        self.place(
+            sites.find(|site| site.instruction.opcode() != Some(Opcode::Cvta)).map_or(pc, |site| site.pc),
+        )
+    }
+
     fn branch_values(&self, Figures { branches, splits, .. }: &Figures) -> [Value; 6] {
         let rejoin = self.usual_rejoin(splits);
         [
@@ -188,7 +197,7 @@ impl Divergence {
 
     fn remark(&self, place: Place, Figures { branches, splits, .. }: &Figures) -> Remark {
         let cost = splits.idle_lanes.div_ceil(WARP_SIZE as u64);
-        let ending = match self.usual_rejoin(splits) {
+        let ending = match self.usual_rejoin(splits).and_then(|rejoin| self.statement_at(rejoin.pc)) {
             Some(rejoin) if splits.rejoins.len() > 1 => format!("lanes rejoin most often at {rejoin}"),
             Some(rejoin) => format!("lanes rejoin at {rejoin}"),
             None => "lanes never rejoin".to_owned(),

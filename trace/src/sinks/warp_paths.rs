@@ -17,8 +17,8 @@ use crate::{
 ///
 /// block (0,0,0) warp 0
 ///   ########  if_else  split
-///   #.#.#.#.  EVEN
 ///   .#.#.#.#  ODD
+///   #.#.#.#.  EVEN
 ///   ########  DONE  join
 /// ```
 ///
