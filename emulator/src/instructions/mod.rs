@@ -3,6 +3,7 @@
 
 mod access;
 mod addresses;
+mod asynchronous;
 mod atomic;
 mod barrier;
 mod basic;
@@ -73,6 +74,8 @@ pub(crate) fn decode(d: &mut Decoder<'_, '_>) -> Decoded {
         Nanosleep => control::nanosleep(d),
 
         Bar | Barrier => barrier::barrier(d),
+        Mbarrier => asynchronous::mbarrier(d),
+        Cp => asynchronous::cp(d),
         Shfl => warp::shfl(d),
         Vote => warp::vote(d),
         Match => warp::match_(d),

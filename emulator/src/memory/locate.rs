@@ -60,7 +60,18 @@ pub(crate) struct AddressSlots<'a> {
     pub form: &'a Addressing,
 }
 
-impl AddressSlots<'_> {
+impl<'a> AddressSlots<'a> {
+    /// The address whose registers are the first three of these.
+    #[inline(always)]
+    pub(crate) fn new(slots: &[Slot], form: &'a Addressing) -> Self {
+        Self { base: slots[0], index: slots[1], stack_top: slots[2], form }
+    }
+
+    /// The address of one of the gang's active lanes.
+    pub(crate) fn of_lane(&self, lanes: &Lanes<'_>, lane: usize) -> u64 {
+        self.form.address(lanes.get(self.base, lane), lanes.get(self.index, lane) as u32)
+    }
+
     /// The addresses of the active warps, if they are affine.
     #[inline(always)]
     pub(crate) fn affine(&self, lanes: &Lanes<'_>) -> Option<Affine> {

@@ -23,6 +23,11 @@ impl Address {
     pub(crate) fn with(&self, data: &[Value]) -> Vec<Value> {
         [&[self.base, self.index, self.stack_top], data].concat()
     }
+
+    /// For an operation with a second address, which it keeps itself.
+    pub(crate) fn form(&self) -> Addressing {
+        self.form
+    }
 }
 
 impl Decoder<'_, '_> {

@@ -60,6 +60,11 @@ impl Decoder<'_, '_> {
         .unwrap_or(1)
     }
 
+    /// Whether a flag is still there. It is left in place.
+    pub(crate) fn has(&self, flag: Flag) -> bool {
+        self.modifiers.contains(&&Modifier::Flag(flag))
+    }
+
     pub(crate) fn flag(&mut self, flag: Flag) -> bool {
         self.one_of(&[flag]).is_some()
     }
