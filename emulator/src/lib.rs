@@ -32,6 +32,7 @@ mod lanes;
 mod limits;
 mod lower;
 mod memory;
+mod numeric;
 mod options;
 mod program;
 mod tensor_map;

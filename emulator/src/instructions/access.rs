@@ -118,7 +118,10 @@ pub(super) fn store(d: &mut Decoder<'_, '_>) -> Decoded {
     if d.elements(source, data.count)?.contains(&Operand::Sink) {
         return refuse("a store that leaves elements out isn't supported");
     }
-    let values = d.read_vector(source, data.ty, data.count, Width::AtLeast)?;
+    let values = match data.ty {
+        Type::F32 => d.elements(source, data.count)?.iter().map(|it| stored_f32(d, it)).collect(),
+        _ => d.read_vector(source, data.ty, data.count, Width::AtLeast),
+    }?;
     if aperture == Aperture::Param && parameter::store_in_cells(d, &data, place, &values)? {
         return Ok(());
     }
@@ -137,6 +140,16 @@ pub(super) fn store(d: &mut Decoder<'_, '_>) -> Decoded {
     d.emit(handler, Effect::Writes, &[], &address.with(&values));
     d.accesses(&address);
     Ok(())
+}
+
+/// ptxas doesn't cut a `.b64` register down to an `f32`, but converts it as an unsigned integer.
+fn stored_f32(d: &mut Decoder<'_, '_>, source: &Operand) -> Decoded<Value> {
+    match source {
+        Operand::Register(register, _) if d.module()[register.variable].ty == Type::B64 => {
+            d.read(source, Type::B64).map(|value| d.apply_scalar(|a: u64| a as f32, [value]))
+        }
+        _ => d.read(source, Type::F32),
+    }
 }
 
 /// Moves 32- or 64-bit values between registers and the function's frame, as no instruction of the PTX does.

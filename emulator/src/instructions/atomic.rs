@@ -6,10 +6,12 @@ use ptxemu_parser::ir::{Flag, Opcode, Operand, Type};
 use ptxemu_trace::{Access, Space};
 
 use super::access::{ignore_cache_hints, poll};
+use super::float::{Extreme, each_half};
 use crate::execute::{Context, Handler, Operands, Operation, Stop, scalar};
 use crate::lanes::{Class, GANG_WARPS, Lane, Portable, Row, Simd, WARP};
 use crate::lower::{Decoded, Decoder, Effect, Width, refuse};
 use crate::memory::{Atomic, Checked, Request};
+use crate::numeric::{Format, double, single};
 
 /// What an atomic makes of a cell, given its operand and whether the cell is in global memory. All are raw bits.
 pub(super) type Update = fn(u64, u64, bool) -> u64;
@@ -32,6 +34,13 @@ pub(super) fn update(operation: Flag, ty: Type) -> Decoded<Update> {
         (Flag::Min, S64) => |cell, operand, _| (cell as i64).min(operand as i64) as u64,
         (Flag::Max, S64) => |cell, operand, _| (cell as i64).max(operand as i64) as u64,
         (Flag::Add, F32) => |cell, operand, global| add_f32(cell as u32, operand as u32, global).into(),
+        (Flag::Add, F64) => add_f64,
+        (Flag::Add, F16 | F16x2) => |cell, operand, _| add_halves(Format::F16, cell, operand),
+        (Flag::Add, Bf16 | Bf16x2) => |cell, operand, _| add_halves(Format::BF16, cell, operand),
+        (Flag::Min, F16 | F16x2) => |cell, operand, _| extreme(Extreme::MIN, Format::F16, cell, operand),
+        (Flag::Max, F16 | F16x2) => |cell, operand, _| extreme(Extreme::MAX, Format::F16, cell, operand),
+        (Flag::Min, Bf16 | Bf16x2) => |cell, operand, _| extreme(Extreme::MIN, Format::BF16, cell, operand),
+        (Flag::Max, Bf16 | Bf16x2) => |cell, operand, _| extreme(Extreme::MAX, Format::BF16, cell, operand),
         _ => return refuse(format!("there is no atomic `.{operation}` for `.{ty}`")),
     })
 }
@@ -39,8 +48,28 @@ pub(super) fn update(operation: Flag, ty: Type) -> Decoded<Update> {
 /// Subnormals are flushed in global memory, and kept in shared.
 #[inline(always)]
 fn add_f32(cell: u32, operand: u32, global: bool) -> u32 {
-    let flush = |value: f32| if global && value.is_subnormal() { 0f32.copysign(value) } else { value };
-    super::float::canonical(flush(flush(f32::from_bits(cell)) + flush(f32::from_bits(operand)))).to_bits()
+    let flush = |value: f32| single::flush_if(global, value);
+    single::canonical(flush(flush(f32::from_bits(cell)) + flush(f32::from_bits(operand)))).to_bits()
+}
+
+/// Global memory takes a NaN as it is. In shared memory the sum is an ordinary one, in a loop round `cas`.
+#[inline(always)]
+fn add_f64(cell: u64, operand: u64, global: bool) -> u64 {
+    let [old, addend] = [cell, operand].map(f64::from_bits);
+    match (global, addend.is_nan(), old.is_nan()) {
+        (true, true, _) => operand,
+        (true, _, true) => cell,
+        _ => double::propagate(old + addend, [old, addend]).to_bits(),
+    }
+}
+
+fn add_halves(format: Format, cell: u64, operand: u64) -> u64 {
+    each_half([cell as u32, operand as u32], |[a, b]| format.nearest(format.widen(a) + format.widen(b)))
+        .into()
+}
+
+fn extreme(which: Extreme, format: Format, cell: u64, operand: u64) -> u64 {
+    which.of_pairs(format, cell as u32, operand as u32).into()
 }
 
 /// Applies an update to the element of that many bytes at `offset`. Gives the old bits, and whether they changed.
@@ -88,6 +117,7 @@ pub(super) fn atomic(d: &mut Decoder<'_, '_>, opcode: Opcode) -> Decoded {
             Common::handler(request, |cell: u64, operand, _| cell.wrapping_add(operand))
         }
         (Add, Type::F32, 1) => Common::handler(request, add_f32),
+        (Add, Type::F64, 1) => Common::handler(request, add_f64),
         (Cas | Exch, Type::B128, 1) => swap_128(request),
         (Cas, Type::B16 | Type::B32 | Type::B64, 1) => compare_and_swap(request),
         _ => elementwise(request, ty.bytes(), update(operation, ty)?),

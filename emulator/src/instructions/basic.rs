@@ -98,3 +98,8 @@ pub(super) fn with_bits(d: &mut Decoder<'_, '_>, whole: Value, part: Value, firs
         ),
     }
 }
+
+/// The least and the greatest integer of that many bits.
+pub(super) fn range(bits: u32, signed: bool) -> (i128, i128) {
+    if signed { (-1 << (bits - 1), (1 << (bits - 1)) - 1) } else { (0, (1 << bits) - 1) }
+}

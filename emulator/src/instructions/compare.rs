@@ -1,30 +1,63 @@
 //! Comparison and selection.
 
 use ptxemu_parser::ir::{Comparison, Flag, Opcode, Operand, Type};
+use smallvec::smallvec;
 
 use super::basic::resize;
+use super::float::{self, Half};
 use super::logic::{combine, negate_predicate};
+use super::moves::pack;
 use crate::lanes::{Affine, Class, GANG_LANES, Lanes, Mask};
-use crate::lower::{Decoded, Decoder, Known, Value, refuse};
+use crate::lower::{Decoded, Decoder, Known, Value, Values, refuse};
 
 pub(super) fn setp(d: &mut Decoder<'_, '_>) -> Decoded {
-    let Some(comparison) = d.comparison() else { return refuse("it lacks a comparison") };
     let (ty, (first, second)) = (d.ty()?, d.operand_pair()?);
-    let operands = d.sources([ty; 2])?;
-    let holds = if ty.is_float() {
-        super::float::compare(d, comparison, ty, operands)?
-    } else {
-        compare_integers(d, comparison, ty, operands)?
-    };
-    let mut results = vec![(first, holds)];
-    if *second != Operand::Sink {
-        results.push((second, negate_predicate(d, holds)));
+    let mut truths = compare(d, ty)?;
+    if truths.len() == 1 && *second != Operand::Sink {
+        truths.push(negate_predicate(d, truths[0]));
     }
+    combine_with_last(d, &mut truths)?;
+    [first, second].into_iter().zip(truths).try_for_each(|(to, truth)| d.write(to, Type::Pred, truth))
+}
+
+/// True is 1 in a float, and all ones in an integer.
+pub(super) fn set(d: &mut Decoder<'_, '_>) -> Decoded {
+    use Type::*;
+    let (to, from, destination) = (d.ty()?, d.ty()?, d.operand()?);
+    let (pair, half) = (matches!(from, F16x2 | Bf16x2), matches!(from, F16 | Bf16));
+    let one = match to {
+        U32 | S32 => u32::MAX,
+        U16 | S16 if half => u32::MAX,
+        F32 if !pair && !half => 1f32.to_bits(),
+        F16 | Bf16 if !pair => Half::exact(d, to)?.format.one(),
+        _ if pair && to == from => Half::exact(d, to)?.format.one(),
+        _ => return d.refuse_type(to),
+    };
+    let mut truths = compare(d, from)?;
+    combine_with_last(d, &mut truths)?;
+    let (one, zero) = (d.constant(one), d.constant(0u32));
+    let elements: Values = truths.into_iter().map(|truth| select(d, [one, zero, truth])).collect();
+    let value = pack(d, &elements, 16);
+    d.write(destination, to, value)
+}
+
+/// Takes a comparison and two sources. Gives a predicate for each element of the type.
+fn compare(d: &mut Decoder<'_, '_>, ty: Type) -> Decoded<Values> {
+    let Some(comparison) = d.comparison() else { return refuse("it lacks a comparison") };
+    let operands = d.sources([ty; 2])?;
+    match ty.is_float() {
+        true => float::compare(d, comparison, ty, operands),
+        false => Ok(smallvec![compare_integers(d, comparison, ty, operands)?]),
+    }
+}
+
+/// Takes `.and`, `.or` or `.xor` with its predicate, if there is one, and applies it to each truth.
+fn combine_with_last(d: &mut Decoder<'_, '_>, truths: &mut [Value]) -> Decoded {
     if let Some(flag) = d.one_of(&[Flag::And, Flag::Or, Flag::Xor]) {
         let (opcode, other) = (Opcode::from_name(flag.name()).unwrap_or(Opcode::Xor), d.source(Type::Pred)?);
-        results.iter_mut().for_each(|(_, value)| *value = combine(d, opcode, [*value, other]));
+        truths.iter_mut().for_each(|truth| *truth = combine(d, opcode, [*truth, other]));
     }
-    results.into_iter().try_for_each(|(destination, value)| d.write(destination, Type::Pred, value))
+    Ok(())
 }
 
 /// Every comparison of integers is `<` or `==`, with its operands swapped or its result negated.
@@ -35,7 +68,8 @@ pub(super) fn compare_integers(
     [a, b]: [Value; 2],
 ) -> Decoded<Value> {
     use Comparison::*;
-    if !matches!(ty.bits(), 16 | 32 | 64) || matches!(ty, Type::U16x2 | Type::S16x2) {
+    if !matches!(ty.bits(), 16 | 32 | 64) || matches!(ty, Type::U16x2 | Type::S16x2 | Type::U8x4 | Type::S8x4)
+    {
         return d.refuse_type(ty);
     }
     let signed = ty.is_signed() && !matches!(comparison, Lo | Ls | Hi | Hs);
@@ -108,6 +142,20 @@ pub(super) fn selp(d: &mut Decoder<'_, '_>) -> Decoded {
     }
     let operands = d.sources([ty, ty, Type::Pred])?;
     let value = select(d, operands);
+    d.write(destination, ty, value)
+}
+
+pub(super) fn slct(d: &mut Decoder<'_, '_>) -> Decoded {
+    let (ty, tested, destination) = (d.ty()?, d.type_in(&[Type::S32, Type::F32])?, d.operand()?);
+    if !matches!(ty.bits(), 16 | 32 | 64) {
+        return d.refuse_type(ty);
+    }
+    let ([a, b, sign], zero) = (d.sources([ty, ty, tested])?, d.constant(0u32));
+    let choice = match tested {
+        Type::F32 => float::compare(d, Comparison::Ge, tested, [sign, zero])?[0],
+        _ => compare_integers(d, Comparison::Ge, tested, [sign, zero])?,
+    };
+    let value = select(d, [a, b, choice]);
     d.write(destination, ty, value)
 }
 

@@ -7,6 +7,7 @@ use crate::lanes::{Affine, Class, Lanes};
 use crate::lower::{Algebra, Decoded, Decoder, Known, Value};
 
 pub(super) const INTEGERS: &[Type] = &[Type::U16, Type::S16, Type::U32, Type::S32, Type::U64, Type::S64];
+const SIGNED: &[Type] = &[Type::S16, Type::S32, Type::S64];
 
 /// Takes a type, a destination and `N` sources of that type, and writes what `compute` makes of them.
 pub(super) fn alike<const N: usize>(
@@ -21,18 +22,50 @@ pub(super) fn alike<const N: usize>(
 }
 
 pub(super) fn add(d: &mut Decoder<'_, '_>) -> Decoded {
+    if d.flag(Flag::Sat) {
+        let signed = d.type_in(&[Type::S32, Type::U32])?.is_signed();
+        return if signed { d.map(i32::saturating_add) } else { d.map(u32::saturating_add) };
+    }
     alike(d, INTEGERS, |d, _, terms| sum(d, terms))
 }
 
 pub(super) fn sub(d: &mut Decoder<'_, '_>) -> Decoded {
+    if d.flag(Flag::Sat) {
+        return d.type_in(&[Type::S32]).and_then(|_| d.map(i32::saturating_sub));
+    }
     alike(d, INTEGERS, |d, _, terms| difference(d, terms))
 }
 
 pub(super) fn neg(d: &mut Decoder<'_, '_>) -> Decoded {
-    alike(d, &[Type::S16, Type::S32, Type::S64], |d, ty, [a]| {
+    alike(d, SIGNED, |d, ty, [a]| {
         let zero = if ty.bits() == 64 { d.constant(0u64) } else { d.constant(0u32) };
         difference(d, [zero, a])
     })
+}
+
+pub(super) fn abs(d: &mut Decoder<'_, '_>) -> Decoded {
+    alike(d, SIGNED, |d, ty, [a]| match (widened(d, a, ty), ty) {
+        (a, Type::S64) => d.apply(i64::wrapping_abs, [a]),
+        (a, _) => d.apply(i32::wrapping_abs, [a]),
+    })
+}
+
+pub(super) fn sad(d: &mut Decoder<'_, '_>) -> Decoded {
+    alike(d, INTEGERS, |d, ty, [a, b, c]| {
+        let operands = [widened(d, a, ty), widened(d, b, ty)];
+        let distance = match ty {
+            Type::U64 => d.apply(u64::abs_diff, operands),
+            Type::S64 => d.apply(i64::abs_diff, operands),
+            Type::U32 => d.apply(u32::abs_diff, operands),
+            _ => d.apply(i32::abs_diff, operands),
+        };
+        sum(d, [distance, c])
+    })
+}
+
+/// A value of the type, extended to 32 bits if it has fewer.
+pub(super) fn widened(d: &mut Decoder<'_, '_>, value: Value, ty: Type) -> Value {
+    resize(d, value, (ty.bits(), ty.is_signed()), ty.bits().max(32))
 }
 
 fn difference(d: &mut Decoder<'_, '_>, terms: [Value; 2]) -> Value {
@@ -58,9 +91,38 @@ pub(super) fn mad(d: &mut Decoder<'_, '_>) -> Decoded {
         d.apply_with_rule(|a: u32, b: u32, c: u32| a.wrapping_mul(b).wrapping_add(c), rule, [a, b, c])
     } else {
         let product = product(d, part, ty, [a, b]);
-        sum(d, [product, c])
+        accumulate(d, part, ty, [product, c])
     };
     d.write(destination, result, value)
+}
+
+/// `mul24` and `mad24`, whose high part is the top 32 of the product's 48 bits.
+pub(super) fn multiply_24(d: &mut Decoder<'_, '_>, opcode: Opcode) -> Decoded {
+    let (part, ty) = (d.require(&[Flag::Lo, Flag::Hi])?, d.type_in(&[Type::U32, Type::S32])?);
+    let (destination, factors) = (d.operand()?, d.sources([ty; 2])?);
+    let mut value = match part {
+        Flag::Lo => {
+            let factors = factors.map(|factor| resize(d, factor, (24, ty.is_signed()), 32));
+            product(d, part, ty, factors)
+        }
+        _ => {
+            let factors = factors.map(|factor| d.apply(|factor: u32| factor << 8, [factor]));
+            product(d, part, ty, factors)
+        }
+    };
+    if opcode == Opcode::Mad24 {
+        let addend = d.source(ty)?;
+        value = accumulate(d, part, ty, [value, addend]);
+    }
+    d.write(destination, ty, value)
+}
+
+/// Adds to a part of a product. Takes `.sat`, which only `.hi.s32` has.
+fn accumulate(d: &mut Decoder<'_, '_>, part: Flag, ty: Type, terms: [Value; 2]) -> Value {
+    match (part, ty) == (Flag::Hi, Type::S32) && d.flag(Flag::Sat) {
+        true => d.apply(i32::saturating_add, terms),
+        false => sum(d, terms),
+    }
 }
 
 /// Which part of the product is wanted, the factors' type, and the result's.
@@ -80,7 +142,7 @@ fn product_form(d: &mut Decoder<'_, '_>) -> Decoded<(Flag, Type, Type)> {
     ))
 }
 
-fn product(d: &mut Decoder<'_, '_>, part: Flag, ty: Type, factors: [Value; 2]) -> Value {
+pub(super) fn product(d: &mut Decoder<'_, '_>, part: Flag, ty: Type, factors: [Value; 2]) -> Value {
     #[inline(always)]
     fn wide_rule<const SIGNED: bool>(lanes: &Lanes<'_>, [a, b]: [Affine; 2]) -> Option<Known> {
         extended(lanes, a, SIGNED)?.times(extended(lanes, b, SIGNED)?).map(Known::from)
@@ -120,33 +182,10 @@ fn product(d: &mut Decoder<'_, '_>, part: Flag, ty: Type, factors: [Value; 2]) -
     product
 }
 
-/// Division by zero gives all ones, as quotient and as remainder.
-pub(super) fn divide(d: &mut Decoder<'_, '_>, opcode: Opcode) -> Decoded {
-    macro_rules! divide {
-        ($d:ident, $ty:ty, $operands:ident) => {
-            match opcode {
-                Opcode::Div => {
-                    $d.apply(|a: $ty, b: $ty| if b == 0 { !0 } else { a.wrapping_div(b) }, $operands)
-                }
-                _ => $d.apply(|a: $ty, b: $ty| if b == 0 { !0 } else { a.wrapping_rem(b) }, $operands),
-            }
-        };
-    }
-    alike(d, INTEGERS, |d, ty, operands| {
-        let operands = operands.map(|it| resize(d, it, (ty.bits(), ty.is_signed()), ty.bits().max(32)));
-        match ty {
-            Type::U64 => divide!(d, u64, operands),
-            Type::S64 => divide!(d, i64, operands),
-            Type::U16 | Type::U32 => divide!(d, u32, operands),
-            _ => divide!(d, i32, operands),
-        }
-    })
-}
-
 pub(super) fn extreme(d: &mut Decoder<'_, '_>, opcode: Opcode) -> Decoded {
     alike(d, INTEGERS, |d, ty, operands| {
-        let operands = operands.map(|it| resize(d, it, (ty.bits(), ty.is_signed()), ty.bits().max(32)));
-        match (opcode, ty.bits(), ty.is_signed()) {
+        let operands = operands.map(|it| widened(d, it, ty));
+        let value = match (opcode, ty.bits(), ty.is_signed()) {
             (Opcode::Min, 64, false) => d.apply(<u64 as Ord>::min, operands),
             (Opcode::Min, 64, true) => d.apply(<i64 as Ord>::min, operands),
             (Opcode::Min, _, false) => d.apply(<u32 as Ord>::min, operands),
@@ -155,6 +194,7 @@ pub(super) fn extreme(d: &mut Decoder<'_, '_>, opcode: Opcode) -> Decoded {
             (_, 64, true) => d.apply(<i64 as Ord>::max, operands),
             (_, _, false) => d.apply(<u32 as Ord>::max, operands),
             (_, _, true) => d.apply(<i32 as Ord>::max, operands),
-        }
+        };
+        if ty == Type::S32 && d.flag(Flag::Relu) { d.apply(|a: i32| a.max(0), [value]) } else { value }
     })
 }

@@ -29,6 +29,14 @@ pub(super) fn not(d: &mut Decoder<'_, '_>) -> Decoded {
     })
 }
 
+pub(super) fn cnot(d: &mut Decoder<'_, '_>) -> Decoded {
+    match d.type_in(&LOGICAL[..3])? {
+        Type::B16 => d.map(|a: u16| u16::from(a == 0)),
+        Type::B32 => d.map(|a: u32| u32::from(a == 0)),
+        _ => d.map(|a: u64| u64::from(a == 0)),
+    }
+}
+
 pub(crate) fn negate_predicate(d: &mut Decoder<'_, '_>, predicate: Value) -> Value {
     let truth = d.constant(true);
     combine(d, Opcode::Xor, [predicate, truth])

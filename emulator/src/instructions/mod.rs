@@ -7,26 +7,31 @@ mod asynchronous;
 mod atomic;
 mod barrier;
 mod basic;
+mod bits;
 mod call;
+mod carry;
 mod compare;
 mod control;
 mod convert;
+mod divide;
 mod float;
 mod integer;
 mod logic;
 mod matrix;
 mod moves;
+mod packed;
 mod parameter;
 mod printf;
 mod special;
 mod stack;
 mod system;
+mod video;
 mod warp;
 
 pub(crate) use basic::{add_constant, resize};
 pub(crate) use call::{enter_function, leave_function};
 pub(crate) use logic::negate_predicate;
-use ptxemu_parser::ir::{Opcode, Type};
+use ptxemu_parser::ir::{Flag, Opcode, Type};
 pub(crate) use special::{own_shared_start, special_register};
 
 use crate::lower::{Decoded, Decoder, refuse};
@@ -35,19 +40,57 @@ pub(crate) fn decode(d: &mut Decoder<'_, '_>) -> Decoded {
     use Opcode::*;
     let Some(opcode) = d.opcode() else { return refuse("there is no such instruction") };
     let on_floats = d.peek_type().is_some_and(Type::is_float);
+    let on_packed = matches!(d.peek_type(), Some(Type::U16x2 | Type::S16x2 | Type::U8x4 | Type::S8x4));
     match opcode {
-        Add | Sub | Mul | Mad | Fma | Neg | Rsqrt if on_floats => float::arithmetic(d, opcode),
+        Add | Sub | Mul | Mad | Div if on_floats => float::arithmetic(d, opcode),
+        Fma | Rcp | Sqrt => float::arithmetic(d, opcode),
+        Rsqrt | Sin | Cos | Lg2 | Ex2 | Tanh => float::approximate(d, opcode),
+        Abs | Neg if on_floats => float::change_sign(d, opcode),
+        Min | Max if on_floats => float::extreme(d, opcode),
+        Copysign => float::copysign(d),
+        Testp => float::testp(d),
+
+        Add | Sub | Neg | Min | Max if on_packed => packed::arithmetic(d, opcode),
+        Dp4a | Dp2a => packed::dot_product(d, opcode),
+        Vadd2 | Vsub2 | Vavrg2 | Vabsdiff2 | Vmin2 | Vmax2 | Vset2 => video::simd(d, opcode, 16),
+        Vadd4 | Vsub4 | Vavrg4 | Vabsdiff4 | Vmin4 | Vmax4 | Vset4 => video::simd(d, opcode, 8),
+        Vadd | Vsub | Vabsdiff | Vmin | Vmax | Vshl | Vshr | Vset => video::scalar(d, opcode),
+        Vmad => video::vmad(d),
+
+        Add | Sub | Mad if d.flag(Flag::Cc) => carry::chain(d, opcode, true),
+        Addc | Subc | Madc => {
+            let carries_out = d.flag(Flag::Cc);
+            carry::chain(d, opcode, carries_out)
+        }
         Add => integer::add(d),
         Sub => integer::sub(d),
         Mul => integer::mul(d),
         Mad => integer::mad(d),
-        Div | Rem => integer::divide(d, opcode),
+        Mul24 | Mad24 => integer::multiply_24(d, opcode),
+        Div | Rem => divide::divide(d, opcode),
         Min | Max => integer::extreme(d, opcode),
         Neg => integer::neg(d),
+        Abs => integer::abs(d),
+        Sad => integer::sad(d),
+
+        Popc | Clz | Brev => bits::unary(d, opcode),
+        Bfind => bits::bfind(d),
+        Fns => bits::fns(d),
+        Bfe => bits::bfe(d),
+        Bfi => bits::bfi(d),
+        Szext => bits::szext(d),
+        Bmsk => bits::bmsk(d),
+        Shf => bits::shf(d),
+        Lop3 => bits::lop3(d),
+        Cnot => logic::cnot(d),
         And | Or | Xor => logic::binary(d, opcode),
         Not => logic::not(d),
         Shl => logic::shl(d),
         Shr => logic::shr(d),
+
+        Set => compare::set(d),
+        Slct => compare::slct(d),
+        Prmt => moves::prmt(d),
         Setp => compare::setp(d),
         Selp => compare::selp(d),
         Mov => moves::mov(d),

@@ -1,8 +1,9 @@
-//! `mov`, which also packs and unpacks.
+//! `mov`, which also packs and unpacks, and `prmt`.
 
-use ptxemu_parser::ir::Type;
+use ptxemu_parser::ir::{Flag, Type};
 
 use super::basic::{bits_from, join_words, with_bits};
+use super::integer::alike;
 use crate::lower::{Decoded, Decoder, Value, Values, Width, refuse};
 
 pub(super) fn mov(d: &mut Decoder<'_, '_>) -> Decoded {
@@ -51,5 +52,44 @@ pub(super) fn pack(d: &mut Decoder<'_, '_>, parts: &[Value], bits: u32) -> Value
             join_words(d, words)
         }
         _ => word(parts),
+    }
+}
+
+/// Each mode of `prmt` is a table of four ordinary selectors.
+pub(super) fn prmt(d: &mut Decoder<'_, '_>) -> Decoded {
+    use Flag::{B4e, Ecl, Ecr, F4e, Rc8, Rc16};
+    let table = d.one_of(&[F4e, B4e, Rc8, Ecl, Ecr, Rc16]).map(|mode| match mode {
+        F4e => 0x6543_5432_4321_3210u64,
+        B4e => 0x0123_7012_6701_5670,
+        Rc8 => 0x3333_2222_1111_0000,
+        Ecl => 0x3333_3222_3211_3210,
+        Ecr => 0x3210_2210_1110_0000,
+        _ => 0x3232_1010_3232_1010,
+    });
+    alike(d, &[Type::B32], |d, _, [low, high, selector]| {
+        let selector = match table {
+            Some(table) => d.apply(move |row: u32| (table >> (row % 4 * 16)) as u32, [selector]),
+            None => selector,
+        };
+        permute(d, [low, high, selector])
+    })
+}
+
+/// Four of the eight bytes of two words, each named by a digit of the selector. A digit's top bit asks for the
+/// byte's sign in all its bits.
+pub(super) fn permute(d: &mut Decoder<'_, '_>, [low, high, selector]: [Value; 3]) -> Value {
+    #[inline(always)]
+    fn pick(low: u32, high: u32, selector: u32) -> u32 {
+        let mut word = 0;
+        for nth in 0..4 {
+            let digit = selector >> (4 * nth);
+            let on_top = ((if digit & 4 == 0 { low } else { high }) << (24 - digit % 4 * 8)) as i32;
+            word = word >> 8 | (on_top >> ((digit >> 3 & 1) * 31)) as u32 & 0xff00_0000;
+        }
+        word
+    }
+    match d.constant_bits(selector) {
+        Some(selector) => d.apply(move |low: u32, high: u32| pick(low, high, selector as u32), [low, high]),
+        None => d.apply(pick, [low, high, selector]),
     }
 }

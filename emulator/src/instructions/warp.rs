@@ -2,6 +2,7 @@
 
 use ptxemu_parser::ir::{Flag, Operand, Type};
 
+use super::float::Extreme;
 use crate::execute::{Context, Handler, Operands, Operation, Stop, scalar};
 use crate::lanes::{Bits, Class, GANG_WARPS, Mask, Portable, Row, Simd, WARP};
 use crate::lower::{Decoded, Decoder, Effect, Value, Values};
@@ -181,6 +182,12 @@ pub(super) fn match_(d: &mut Decoder<'_, '_>) -> Decoded {
 pub(super) fn redux(d: &mut Decoder<'_, '_>) -> Decoded {
     use Flag::*;
     let (operation, ty) = (d.require(&[Add, Min, Max, And, Or, Xor])?, d.ty()?);
+    if let (Min | Max, Type::F32) = (operation, ty) {
+        let extreme = Extreme::of(d, operation == Max);
+        let choose = move |a, b| extreme.of_f32(f32::from_bits(a), f32::from_bits(b)).to_bits();
+        // A lone member's value still loses its sign or its payload.
+        return reduce(d, ty, move |a| choose(a, a), choose);
+    }
     let combine: fn(u32, u32) -> u32 = match (operation, ty) {
         (Add, Type::U32 | Type::S32) => u32::wrapping_add,
         (Min, Type::U32) => Ord::min,
@@ -192,9 +199,18 @@ pub(super) fn redux(d: &mut Decoder<'_, '_>) -> Decoded {
         (Xor, Type::B32) => |a, b| a ^ b,
         _ => return d.refuse_type(ty),
     };
+    reduce(d, ty, |total| total, combine)
+}
+
+fn reduce(
+    d: &mut Decoder<'_, '_>,
+    ty: Type,
+    finish: impl Fn(u32) -> u32 + Send + Sync + 'static,
+    combine: impl Fn(u32, u32) -> u32 + Send + Sync + 'static,
+) -> Decoded {
     let (destination, value) = (d.operand()?, d.source(ty)?);
     let handler = groupwise(false, move |values, group, _| {
-        (Bits(group).map(|lane| values[lane] as u32).reduce(combine).unwrap_or(0), false)
+        (Bits(group).map(|lane| values[lane] as u32).reduce(&combine).map_or(0, &finish), false)
     });
     groupwise_into(d, handler, &[value], [destination, &Operand::Sink])
 }

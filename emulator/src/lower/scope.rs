@@ -21,6 +21,8 @@ pub(super) struct Scope<'a> {
     pub frame_base: Value,
     /// Where the thread's stack ends.
     pub stack_top: Value,
+    /// The carry flag, as 0 or 1. It doesn't outlive a call.
+    pub carry: Value,
     cells: FxHashMap<VariableId, Values>,
 }
 
@@ -45,6 +47,7 @@ impl<'a> Scope<'a> {
     ) -> Self {
         let (module, mut draft) = (link.code.module(), Draft::default());
         let (frame_base, stack_top) = (draft.fresh(Class::Narrow), draft.fresh(Class::Narrow));
+        let carry = draft.fresh(Class::Narrow);
         let frame = Frame::of(module, id, body);
         Self {
             link,
@@ -55,6 +58,7 @@ impl<'a> Scope<'a> {
             frame,
             frame_base,
             stack_top,
+            carry,
             cells: FxHashMap::default(),
         }
     }

@@ -46,6 +46,10 @@ impl Decoder<'_, '_> {
         self.scope.stack_top
     }
 
+    pub(crate) fn carry(&self) -> Value {
+        self.scope.carry
+    }
+
     /// The bytes of the kernel's parameters.
     pub(crate) fn parameter_bytes(&self) -> u64 {
         self.scope.link.layout.parameter_bytes

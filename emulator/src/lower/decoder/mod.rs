@@ -6,6 +6,7 @@
 
 mod address;
 mod calls;
+mod hasty;
 mod lanewise;
 mod modifiers;
 mod operands;
@@ -14,6 +15,7 @@ mod reads;
 use std::sync::Arc;
 
 pub(crate) use address::Address;
+pub(crate) use hasty::Hasty;
 pub(crate) use lanewise::Known;
 pub(crate) use operands::Width;
 use ptxemu_parser::ir::{Body, Function, Instruction, Modifier, Module, Opcode, Operand};

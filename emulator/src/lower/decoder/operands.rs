@@ -70,6 +70,10 @@ impl<'s> Decoder<'s, '_> {
                 self.check_width(*register, bits, ty, width)?;
                 (parts[0], bits)
             }
+            Operand::Sum(register, selector, addend) if !ty.is_float() && ty != Type::Pred => {
+                let value = self.read_as(&Operand::Register(*register, *selector), ty, width)?;
+                return Ok(instructions::add_constant(self, value, *addend));
+            }
             Operand::Not(register) if ty == Type::Pred => {
                 let predicate = self.read(&Operand::Register(*register, None), ty)?;
                 return Ok(instructions::negate_predicate(self, predicate));

@@ -24,9 +24,10 @@ impl Reads {
 
 fn registers(operand: &Operand, visit: &mut dyn FnMut(Register)) {
     match operand {
-        Operand::Register(register, _) | Operand::Not(register) | Operand::Minus(register, _) => {
-            visit(*register)
-        }
+        Operand::Register(register, _)
+        | Operand::Not(register)
+        | Operand::Minus(register, _)
+        | Operand::Sum(register, ..) => visit(*register),
         Operand::Address(AddressBase::Register(register, _), _) | Operand::Element(_, Some(register), _) => {
             visit(*register)
         }

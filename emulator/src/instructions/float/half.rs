@@ -1,0 +1,159 @@
+//! Arithmetic on `f16` and `bf16`, and on pairs of them.
+//!
+//! It is done in `f32`, which has bits enough that a sum or a product may be rounded twice.
+
+use ptxemu_parser::ir::{Flag, Opcode, Type};
+
+use super::Arithmetic;
+use crate::lower::{Decoded, Decoder, Value};
+use crate::numeric::{Format, double, single};
+
+/// A type of 16-bit floats, and whether an instruction flushes them.
+#[derive(Clone, Copy)]
+pub(in crate::instructions) struct Half {
+    pub format: Format,
+    pub pair: bool,
+    pub ftz: bool,
+}
+
+impl Half {
+    pub(in crate::instructions) fn exact(d: &Decoder<'_, '_>, ty: Type) -> Decoded<Self> {
+        let format = match ty {
+            Type::F16 | Type::F16x2 => Format::F16,
+            Type::Bf16 | Type::Bf16x2 => Format::BF16,
+            _ => return d.refuse_type(ty),
+        };
+        Ok(Self { format, pair: ty.bits() == 32, ftz: false })
+    }
+
+    /// Takes `.ftz`, which only `f16` has.
+    pub(super) fn of(d: &mut Decoder<'_, '_>, ty: Type) -> Decoded<Self> {
+        let half = Self::exact(d, ty)?;
+        Ok(Self { ftz: half.format == Format::F16 && d.flag(Flag::Ftz), ..half })
+    }
+
+    /// The low half as an `f32`. A NaN of `f16` becomes the canonical one, and one of `bf16` keeps its bits.
+    pub(in crate::instructions) fn widen(self, d: &mut Decoder<'_, '_>, value: Value) -> Value {
+        match self.format {
+            Format::F16 => d.apply(|bits: u32| single::canonical(Format::F16.widen(bits)), [value]),
+            _ => d.apply(|bits: u32| Format::BF16.widen(bits), [value]),
+        }
+    }
+
+    /// The nearest half to an `f32`.
+    pub(in crate::instructions) fn narrow(self, d: &mut Decoder<'_, '_>, value: Value) -> Value {
+        match self.format {
+            Format::F16 => d.apply(|value: f32| Format::F16.nearest(value), [value]),
+            _ => d.apply(|value: f32| Format::BF16.nearest(value), [value]),
+        }
+    }
+
+    pub(super) fn flushed(self, d: &mut Decoder<'_, '_>, value: Value) -> Value {
+        match self.ftz {
+            true => d.apply(|pair: u32| each_half([pair], |[bits]| Format::F16.flush(bits)), [value]),
+            false => value,
+        }
+    }
+
+    pub(in crate::instructions) fn saturated(self, d: &mut Decoder<'_, '_>, value: Value) -> Value {
+        d.apply(move |pair: u32| each_half([pair], |[bits]| self.format.saturate(bits)), [value])
+    }
+
+    pub(in crate::instructions) fn rectified(self, d: &mut Decoder<'_, '_>, value: Value) -> Value {
+        d.apply(move |pair: u32| each_half([pair], |[bits]| self.format.relu(bits)), [value])
+    }
+
+    pub(super) fn change_sign(self, d: &mut Decoder<'_, '_>, value: Value, negates: bool) -> Value {
+        let (format, value) = (self.format, self.flushed(d, value));
+        let sign = if negates { format.sign() } else { 0 };
+        let change = move |[bits]: [u32; 1]| match format.is_nan(bits) {
+            true => format.nan(),
+            false => bits & format.nan() | !bits & sign,
+        };
+        d.apply(move |pair: u32| each_half([pair], change), [value])
+    }
+}
+
+/// Packs what a function makes of the low halves of words, and of their high halves.
+#[inline(always)]
+pub(in crate::instructions) fn each_half<const N: usize>(
+    words: [u32; N],
+    function: impl Fn([u32; N]) -> u32,
+) -> u32 {
+    let (mut lows, mut highs) = (words, words);
+    for nth in 0..N {
+        (lows[nth], highs[nth]) = (words[nth] & 0xffff, words[nth] >> 16);
+    }
+    function(lows) | function(highs) << 16
+}
+
+pub(super) fn arithmetic(d: &mut Decoder<'_, '_>, opcode: Opcode, ty: Type) -> Decoded<Value> {
+    let half = Half::of(d, ty)?;
+    let operation = Arithmetic::of(d, opcode, ty, |d, _| d.source(ty).map(|value| half.flushed(d, value)))?;
+    let mut value = match half.format {
+        Format::F16 => on_f16(d, operation, half),
+        _ => on_bf16(d, operation, half),
+    };
+    if half.format == Format::F16 && d.flag(Flag::Sat) {
+        value = half.saturated(d, value);
+    } else if opcode == Opcode::Fma && d.flag(Flag::Relu) {
+        value = half.rectified(d, value);
+    }
+    match operation {
+        Arithmetic::Fma([a, b, _]) if d.flag(Flag::Oob) => Ok(d.apply(zero_out_of_bounds, [value, a, b])),
+        _ => Ok(value),
+    }
+}
+
+/// A tensor copy can fill what lies outside its tensor with this NaN, of either sign.
+#[inline(always)]
+fn zero_out_of_bounds(result: u32, a: u32, b: u32) -> u32 {
+    let outside = |bits: u32| bits & 0x7fff == 0x7ff7;
+    each_half([result, a, b], |[result, a, b]| if outside(a) | outside(b) { 0 } else { result })
+}
+
+/// Applies a function of `f32`s to one half of each operand or to both, and rounds it to nearest.
+macro_rules! via_f32 {
+    ($d:ident, $half:ident, $format:expr, $operands:ident, |$($name:ident),*| $result:expr) => {{
+        let one = std::convert::identity(#[inline(always)] move |$($name: u32),*| {
+            $(let $name = $format.widen($name);)*
+            $format.nearest($result)
+        });
+        match $half.pair {
+            true => $d.apply(
+                #[inline(always)]
+                move |$($name: u32),*| one($($name),*) | one($($name >> 16),*) << 16,
+                $operands,
+            ),
+            false => $d.apply(one, $operands),
+        }
+    }};
+}
+
+fn on_f16(d: &mut Decoder<'_, '_>, operation: Arithmetic, half: Half) -> Value {
+    // The least magnitude that 11 bits round to a normal number.
+    let least_kept = if half.ftz { 4095.0 / (1 << 26) as f32 } else { 0.0 };
+    let flush = move |exact: f32| if exact.abs() < least_kept { 0f32.copysign(exact) } else { exact };
+    match operation {
+        Arithmetic::Add(operands) => via_f32!(d, half, Format::F16, operands, |a, b| flush(a + b)),
+        Arithmetic::Sub(operands) => via_f32!(d, half, Format::F16, operands, |a, b| flush(a - b)),
+        Arithmetic::Mul(operands) => via_f32!(d, half, Format::F16, operands, |a, b| flush(a * b)),
+        Arithmetic::Fma(operands) => {
+            via_f32!(d, half, Format::F16, operands, |a, b, c| flush(single::sum_to_odd(a * b, c)))
+        }
+        Arithmetic::Div(_) | Arithmetic::Sqrt(_) => unreachable!("halves have no such instruction"),
+    }
+}
+
+fn on_bf16(d: &mut Decoder<'_, '_>, operation: Arithmetic, half: Half) -> Value {
+    match operation {
+        Arithmetic::Add(operands) => via_f32!(d, half, Format::BF16, operands, |a, b| a + b),
+        Arithmetic::Sub(operands) => via_f32!(d, half, Format::BF16, operands, |a, b| a - b),
+        Arithmetic::Mul(operands) => via_f32!(d, half, Format::BF16, operands, |a, b| a * b),
+        // The product may be beyond the range of `f32`.
+        Arithmetic::Fma(operands) => via_f32!(d, half, Format::BF16, operands, |a, b, c| {
+            single::narrow_to_odd(double::sum_to_odd(f64::from(a) * f64::from(b), c.into()))
+        }),
+        Arithmetic::Div(_) | Arithmetic::Sqrt(_) => unreachable!("halves have no such instruction"),
+    }
+}
