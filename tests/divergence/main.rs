@@ -86,7 +86,6 @@ fn a_switch_rejoins_where_all_of_its_cases_do() {
 }
 
 #[test]
-#[ignore = "the emulator reports the split at the callee's first instruction, not at the call"]
 fn indirect_call() {
     insta::assert_snapshot!(pictures("indirect_call"));
     assert_eq!(branches("indirect_call", Policy::Frontier), [[1, 1, 4 + 4, 1]]);

@@ -24,6 +24,7 @@ pub const HEAP: Range<u64> = 0x4000_0000_0000..0x5000_0000_0000;
 pub const CLUSTER_RANK_SHIFT: u32 = 24;
 
 /// The space that a generic address reaches, and the address within that space.
+#[inline]
 pub fn resolve(generic: u64) -> (Space, u64) {
     match generic {
         address if SHARED.contains(&address) => (Space::Shared, address - SHARED.start),

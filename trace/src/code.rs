@@ -125,7 +125,7 @@ fn reachable_functions(module: &Module, kernel: FunctionId) -> Vec<FunctionId> {
                 }
             }
         }
-        let resolved = callees.into_iter().map(|callee| module[callee].alias_of.unwrap_or(callee));
+        let resolved = callees.into_iter().map(|callee| module.resolve_alias(callee));
         found.extend(resolved.filter(|&callee| !module[callee].is_kernel && seen.insert(callee)));
     }
     found

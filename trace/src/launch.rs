@@ -19,11 +19,13 @@ impl Dim3 {
     pub const ONE: Self = Self::new(1, 1, 1);
 
     /// From its three parts.
+    #[inline]
     pub const fn new(x: u32, y: u32, z: u32) -> Self {
         Self { x, y, z }
     }
 
     /// How many points a box of this size holds, or `u64::MAX` if it is more.
+    #[inline]
     pub fn volume(self) -> u64 {
         (u64::from(self.x) * u64::from(self.y)).saturating_mul(u64::from(self.z))
     }

@@ -112,7 +112,7 @@ impl Symbols {
     }
 
     pub(crate) fn function_address(&self, module: &Module, id: FunctionId) -> u64 {
-        self.first_function + u64::from(module[id].alias_of.unwrap_or(id).0) * Self::FUNCTION_SPACING
+        self.first_function + u64::from(module.resolve_alias(id).0) * Self::FUNCTION_SPACING
     }
 }
 

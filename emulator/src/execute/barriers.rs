@@ -124,6 +124,11 @@ impl ClusterBarrier {
         Self { live: threads, ..Self::default() }
     }
 
+    #[inline(always)]
+    pub(super) fn has_arrivals(&self) -> bool {
+        self.arrived != 0
+    }
+
     pub(super) fn arrive(&mut self, threads: u32) {
         self.arrived += threads;
         self.complete();

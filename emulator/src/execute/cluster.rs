@@ -18,6 +18,7 @@ pub(super) struct Cluster {
     pub shared: SharedMemory,
     pub printed: Vec<u8>,
     barrier: ClusterBarrier,
+    threads: u32,
 }
 
 pub(super) struct Block {
@@ -58,15 +59,21 @@ impl Cluster {
             gangs_left: 0,
         };
         let (shared, barrier) = (SharedMemory::new(&grid.memory.shared, blocks), ClusterBarrier::default());
-        Self { index: 0, blocks: (0..blocks).map(block).collect(), shared, printed: Vec::new(), barrier }
+        Self {
+            index: 0,
+            blocks: (0..blocks).map(block).collect(),
+            shared,
+            printed: Vec::new(),
+            barrier,
+            threads: blocks * grid.shape.block.volume() as u32,
+        }
     }
 
     /// Makes this the cluster with that number, which lies at `place` in the grid of clusters.
     #[inline(always)]
     pub(super) fn begin(&mut self, grid: &Grid<'_>, (index, place): (u64, Dim3), bench: &mut Workbench<'_>) {
         let size = grid.shape.cluster;
-        (self.index, self.barrier) =
-            (index, ClusterBarrier::new((size.volume() * grid.shape.block.volume()) as u32));
+        (self.index, self.barrier) = (index, ClusterBarrier::new(self.threads));
         self.shared.clear();
         for (rank, block) in (0..).zip(&mut self.blocks) {
             let within = if rank == 0 { Dim3::default() } else { size.point(rank) };
@@ -97,7 +104,7 @@ impl Cluster {
         let (mut ran, mut spun) = (false, false);
         for (rank, block) in (0..).zip(&mut self.blocks) {
             for (gang, geometry) in block.gangs.iter_mut().zip(&grid.geometries) {
-                if gang.alive.is_empty() {
+                if gang.living == 0 {
                     continue;
                 }
                 let cx = Context {
@@ -113,31 +120,41 @@ impl Cluster {
                     grid,
                     block_id: block.id,
                     alive: gang.alive,
-                    counts: gang.counts,
+                    warp_instructions: gang.warp_instructions,
                     slept: gang.slept,
                     printed: &mut self.printed,
                     polled: gang.polled,
                     function: &grid.program.functions[0],
                     depth: 1,
-                    generators: bench.generators.iter_mut().map(|generator| &mut **generator as _).collect(),
+                    generators: Some(&mut bench.generators),
                     groups: &mut gang.groups,
                 };
                 let (flow, barriers, cluster) = (&mut gang.flow, &mut block.barriers, &mut self.barrier);
-                let turn_ends = cx.counts.warp_instructions + Runner::<S>::TURN;
-                let mut runner = Runner { simd, cx, flow, barriers, cluster, turn_ends, spun: false };
+                let (living, turn_ends) = (gang.living, gang.warp_instructions + Runner::<S>::TURN);
+                let mut runner = Runner {
+                    simd,
+                    cx,
+                    flow,
+                    barriers,
+                    cluster,
+                    warps: 0,
+                    lanes: 0,
+                    living,
+                    thread_instructions: 0,
+                    turn_ends,
+                    spun: false,
+                };
                 let result = runner.run();
 
                 let cx = &runner.cx;
-                bench.counts.warp_instructions += cx.counts.warp_instructions - gang.counts.warp_instructions;
-                bench.counts.thread_instructions +=
-                    cx.counts.thread_instructions - gang.counts.thread_instructions;
-                (gang.alive, gang.counts, gang.slept, gang.polled) =
-                    (cx.alive, cx.counts, cx.slept, cx.polled);
+                bench.counts.warp_instructions += cx.warp_instructions - gang.warp_instructions;
+                bench.counts.thread_instructions += runner.thread_instructions;
+                (gang.alive, gang.living, gang.polled) = (cx.alive, runner.living, cx.polled);
+                (gang.warp_instructions, gang.slept) = (cx.warp_instructions, cx.slept);
                 bench.progressed |= cx.memory.progressed.get();
                 spun |= runner.spun;
-                drop(runner);
                 ran |= result.map_err(|halt| grid.fault(block.id, (gang, geometry), halt))?;
-                block.gangs_left -= usize::from(gang.alive.is_empty());
+                block.gangs_left -= usize::from(gang.living == 0);
                 if block.gangs_left == 0 {
                     bench.generators.iter_mut().for_each(|generator| generator.end_block(block.id));
                 }

@@ -1,5 +1,4 @@
 use ptxemu_trace::{Dim3, TraceGenerator};
-use smallvec::SmallVec;
 
 use super::Grid;
 use super::groups::Groups;
@@ -18,7 +17,7 @@ pub(crate) struct Context<'a> {
     /// The gang's threads that haven't exited.
     pub alive: Mask,
     /// What the gang has run since its block began.
-    pub counts: Counts,
+    pub warp_instructions: u64,
     /// Nanoseconds that the gang has asked to sleep.
     pub slept: u64,
     pub printed: &'a mut Vec<u8>,
@@ -26,8 +25,20 @@ pub(crate) struct Context<'a> {
     pub(super) polled: u32,
     pub(super) function: &'a Function,
     pub(super) depth: u32,
-    pub(super) generators: SmallVec<[&'a mut dyn TraceGenerator; 4]>,
+    /// A probe takes them out while it shows them the context.
+    pub(super) generators: Option<&'a mut dyn Generators>,
     pub(super) groups: &'a mut Groups,
+}
+
+/// A worker's generators, without the lifetime for which it has them.
+pub(super) trait Generators {
+    fn nth(&mut self, nth: usize) -> &mut dyn TraceGenerator;
+}
+
+impl Generators for Vec<&mut dyn TraceGenerator> {
+    fn nth(&mut self, nth: usize) -> &mut dyn TraceGenerator {
+        self[nth]
+    }
 }
 
 impl Context<'_> {

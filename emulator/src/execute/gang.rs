@@ -1,12 +1,12 @@
 //! All that a gang keeps between its turns. One `Gang` serves many blocks, one after another.
 
+use super::Grid;
 use super::frames::Frames;
 use super::groups::Groups;
 use super::paths::{Path, Paths};
 use super::policy::Keys;
 use super::polls::Polls;
 use super::waits::Gathering;
-use super::{Counts, Grid};
 use crate::lanes::{Geometry, LiveSet, Mask};
 use crate::memory::LocalMemory;
 
@@ -15,8 +15,10 @@ pub(super) struct Gang {
     pub local: LocalMemory,
     pub groups: Groups,
     pub alive: Mask,
+    /// How many lanes that is.
+    pub living: u64,
     pub polled: u32,
-    pub counts: Counts,
+    pub warp_instructions: u64,
     pub slept: u64,
 }
 
@@ -35,8 +37,8 @@ impl Gang {
         let paths = Paths { keys: Keys::for_policy(grid.options.policy), ..Paths::default() };
         let (polls, gathering) = Default::default();
         let flow = Flow { paths, frames: Frames::new(grid.program), polls, gathering, prepared: false };
-        let (local, groups, counts) = Default::default();
-        Self { flow, local, groups, alive: Mask::NONE, polled: 0, counts, slept: 0 }
+        let (local, groups) = Default::default();
+        Self { flow, local, groups, alive: Mask::NONE, living: 0, polled: 0, warp_instructions: 0, slept: 0 }
     }
 
     /// Starts a block. The last one finished, so it left no path and no frame behind.
@@ -51,6 +53,7 @@ impl Gang {
         flow.gathering.begin_block();
         self.local.clear();
         self.groups.clear();
-        (self.alive, self.polled, self.counts, self.slept) = (mask, 0, Counts::default(), 0);
+        (self.alive, self.living) = (mask, mask.count().into());
+        (self.polled, self.warp_instructions, self.slept) = (0, 0, 0);
     }
 }

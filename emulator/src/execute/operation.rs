@@ -1,6 +1,8 @@
 //! What an instruction's implementation is, and what it is given.
 
 use super::{Context, Stop};
+#[cfg(target_arch = "x86_64")]
+use crate::lanes::Avx2;
 use crate::lanes::{Portable, Simd, Slot};
 use crate::memory::{AddressSlots, Addressing};
 
@@ -45,6 +47,12 @@ impl Operands {
         self.first_output
     }
 
+    /// The input after the address, of an access that has one.
+    #[inline(always)]
+    pub(crate) fn first_datum(&self) -> Slot {
+        self.first_inputs[3]
+    }
+
     #[inline(always)]
     pub(crate) fn inputs(&self) -> &[Slot] {
         &self.slots[self.output_count as usize..]
@@ -69,8 +77,15 @@ impl Operands {
     }
 }
 
-/// An implementation that is compiled for each set of vector instructions. `run` must be `#[inline(always)]`.
+/// An implementation that is compiled for each set of vector instructions. Its methods must be `#[inline(always)]`.
 pub(crate) trait Operation: Send + Sync + Sized + 'static {
+    /// Does the work if it is next to none, and says whether it did. This is compiled apart from [`run`](Self::run),
+    /// so that it doesn't pay for that one's stack frame; it should call nothing.
+    #[inline(always)]
+    fn shortcut(&self, _: impl Simd, _: &Context<'_>, _: &Operands) -> bool {
+        false
+    }
+
     fn run(&self, simd: impl Simd, cx: &mut Context<'_>, operands: &Operands) -> Result<(), Stop>;
 
     fn vectorized(self) -> Box<dyn Handler> {
@@ -108,13 +123,18 @@ struct Vectorized<O>(O);
 
 impl<O: Operation> Handler for Vectorized<O> {
     fn portable(&self, cx: &mut Context<'_>, operands: &Operands) -> Result<(), Stop> {
-        self.0.run(Portable, cx, operands)
+        if self.0.shortcut(Portable, cx, operands) { Ok(()) } else { self.0.run(Portable, cx, operands) }
     }
 
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt")]
     unsafe fn avx2(&self, cx: &mut Context<'_>, operands: &Operands) -> Result<(), Stop> {
-        self.0.run(crate::lanes::Avx2::enabled(), cx, operands)
+        #[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt")]
+        #[inline(never)]
+        fn run<O: Operation>(operation: &O, cx: &mut Context<'_>, operands: &Operands) -> Result<(), Stop> {
+            operation.run(Avx2::enabled(), cx, operands)
+        }
+        if self.0.shortcut(Avx2::enabled(), cx, operands) { Ok(()) } else { run(&self.0, cx, operands) }
     }
 }
 

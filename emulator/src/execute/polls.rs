@@ -1,6 +1,6 @@
 //! Tells a spin from an ordinary loop. A warp's fate depends on its own history alone.
 
-use crate::lanes::{Bits, GANG_WARPS, Mask};
+use crate::lanes::{Bits, GANG_WARPS, Lanes, Mask};
 
 /// For each warp, the turns of a loop in which it polled, since it was last whole.
 #[derive(Default)]
@@ -28,7 +28,7 @@ impl Polls {
     pub(super) fn turn(&mut self, warps: u32, looping: Mask, alive: Mask) -> Verdict {
         let mut verdict = Verdict::default();
         self.apart |= warps;
-        self.see(looping, alive);
+        self.restart(!(looping ^ alive).warps());
         for warp in Bits(warps) {
             let turns = &mut self.turns[warp];
             *turns = if *turns == 2 * Self::TURNS_TO_SLEEP { Self::TURNS_TO_SLEEP } else { *turns } + 1;
@@ -41,11 +41,15 @@ impl Polls {
         verdict
     }
 
-    /// Starts the count again for the warps that are whole in `together`.
+    /// Starts the count again for the warps that are whole among the active lanes.
     #[inline(always)]
-    pub(super) fn see(&mut self, together: Mask, alive: Mask) {
+    pub(super) fn see(&mut self, lanes: &Lanes<'_>, alive: &Mask) {
+        #[cold]
+        fn whole(lanes: &Lanes<'_>, alive: &Mask) -> u32 {
+            !(lanes.active() ^ *alive).warps()
+        }
         if self.apart != 0 {
-            self.restart(!(together ^ alive).warps());
+            self.restart(whole(lanes, alive));
         }
     }
 

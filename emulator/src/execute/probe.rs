@@ -1,10 +1,10 @@
 //! Cuts each warp's event from the gang's state, and hands it to the generators that want it.
 
 use ptxemu_parser::ir::Register;
-use ptxemu_trace::{LaneMask, RegisterValues, Space, TraceEvent};
+use ptxemu_trace::{LaneMask, RegisterValues, Space, TraceEvent, TraceGenerator};
 
 use super::{Context, Operands, Operation, Stop};
-use crate::lanes::{Affine, Bits, Mask, Row, Simd, WARP, Warp};
+use crate::lanes::{Affine, Bits, Mask, Row, Simd, Slot, WARP, Warp};
 use crate::lower::Describe;
 use crate::memory::{Aperture, Request};
 
@@ -15,12 +15,14 @@ pub(crate) enum Control {
     Branch,
     /// To one of these instructions.
     Switch(Box<[usize]>),
+    /// Into the function at an address.
+    CallPointer,
     /// Into a function, or back out of one.
     Call,
     Exit,
 }
 
-/// Its inputs are an address's base and index, the guard, a switch's index, and those of `transfers`.
+/// Its inputs are an address's base and index, the guard, a switch's index or a call's pointer, and those of `transfers`.
 pub(crate) struct Probe {
     pub pc: usize,
     pub after: bool,
@@ -45,37 +47,39 @@ impl Operation for Probe {
             match &self.control {
                 Control::None | Control::Exit => {}
                 Control::Branch | Control::Call => cx.groups.part(simd, active),
-                Control::Switch(targets) => {
-                    let target = |lane: usize| targets.get(cx.lanes.get(choice, lane) as usize);
-                    let mut rest = active;
-                    while !rest.is_empty() {
-                        let (mut side, first) = (Mask::NONE, target(rest.first()));
-                        rest.lanes().filter(|&lane| target(lane) == first).for_each(|lane| side.insert(lane));
-                        cx.groups.part(simd, side);
-                        rest = rest.without(side);
-                    }
-                }
+                Control::Switch(targets) => part_by(simd, cx, (choice, active), &|index| {
+                    targets.get(index as usize).map(|&it| it as u64)
+                }),
+                Control::CallPointer => part_by(simd, cx, (choice, active), &Some),
             }
         }
         let audience = &cx.grid.audiences[self.pc];
         let audience = if self.after { audience.after } else { audience.before };
-        if audience != 0 {
-            let mut generators = std::mem::take(&mut cx.generators);
-            self.publish(simd, cx, operands, active, |event| {
-                let mut rest = audience;
-                while rest != 0 {
-                    let generator = &mut generators[rest.trailing_zeros() as usize];
-                    if self.after {
-                        generator.post_event(event)
-                    } else {
-                        generator.event(event)
-                    }
-                    rest &= rest - 1;
-                }
-            });
-            cx.generators = generators;
+        if let Some(generators) = cx.generators.take_if(|_| audience != 0) {
+            let mut rest = audience;
+            while rest != 0 {
+                self.publish(simd, cx, operands, active, generators.nth(rest.trailing_zeros() as usize));
+                rest &= rest - 1;
+            }
+            cx.generators = Some(generators);
         }
         Ok(())
+    }
+}
+
+/// Parts the active lanes by where their value in a slot sends them.
+fn part_by(
+    simd: impl Simd,
+    cx: &mut Context<'_>,
+    (choice, mut rest): (Slot, Mask),
+    target: &dyn Fn(u64) -> Option<u64>,
+) {
+    let target = |lane: usize| target(cx.lanes.get(choice, lane));
+    while !rest.is_empty() {
+        let (mut side, first) = (Mask::NONE, target(rest.first()));
+        rest.lanes().filter(|&lane| target(lane) == first).for_each(|lane| side.insert(lane));
+        cx.groups.part(simd, side);
+        rest = rest.without(side);
     }
 }
 
@@ -87,7 +91,7 @@ impl Probe {
         cx: &Context<'_>,
         operands: &Operands,
         active: Mask,
-        mut emit: impl FnMut(&TraceEvent<'_>),
+        generator: &mut dyn TraceGenerator,
     ) {
         let (grid, lanes) = (cx.grid, &cx.lanes);
         let Some(site) = grid.code.site(self.pc) else { return };
@@ -132,7 +136,7 @@ impl Probe {
             if grid.register_values {
                 event.registers = Some(&values);
             }
-            emit(&event);
+            if self.after { generator.post_event(&event) } else { generator.event(&event) }
         }
     }
 }

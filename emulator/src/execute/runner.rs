@@ -7,7 +7,7 @@ use super::paths::Path;
 use super::policy::Fork;
 use super::{Context, Stop};
 use crate::FaultKind;
-use crate::lanes::{Mask, Simd};
+use crate::lanes::{LiveSet, Mask, Simd};
 use crate::program::{Block, BlockId, Exit, Op, Split};
 
 /// A fault, with the instruction and the call in which it happened.
@@ -25,6 +25,13 @@ pub(super) struct Runner<'a, S> {
     pub flow: &'a mut Flow,
     pub barriers: &'a mut Barriers,
     pub cluster: &'a mut ClusterBarrier,
+    /// How many warps and lanes are active.
+    pub warps: u64,
+    pub lanes: u64,
+    /// The gang's threads that haven't exited.
+    pub living: u64,
+    /// In this turn.
+    pub thread_instructions: u64,
     /// Loops stop for the round when the gang's count of warp-instructions gets here.
     pub turn_ends: u64,
     /// Whether lanes made way because they were spinning.
@@ -83,55 +90,103 @@ impl<'a, S: Simd> Runner<'a, S> {
         Ok(())
     }
 
+    /// Runs a path, and the paths that it splits into and merges with, for as long as the next step is obvious.
     #[inline(always)]
     fn follow(&mut self, mut path: Path) -> Ran {
         self.switch_to(path.frame, path.mask);
-        self.flow.polls.see(path.mask, self.cx.alive);
-        let (blocks, limit) = (&self.cx.function.blocks, self.flow.paths.limit(&path));
-        let (warps, lanes) =
-            (u64::from(self.cx.lanes.warp_bits().count_ones()), u64::from(path.mask.count()));
+        let (blocks, mut limit) = (&*self.cx.function.blocks, self.flow.paths.limit(&path));
+        self.resume();
         loop {
             let block = &blocks[path.block as usize];
-            self.cx.counts.warp_instructions += warps * u64::from(block.instructions);
-            self.cx.counts.thread_instructions += lanes * u64::from(block.instructions);
+            self.cx.warp_instructions += self.warps * u64::from(block.instructions);
+            self.thread_instructions += self.lanes * u64::from(block.instructions);
             self.run_ops(&block.ops, path.frame)?;
-            let next = match &block.exit {
-                Exit::Jump => block.next,
-                Exit::Branch { taken, split } => {
-                    let [predicate] = block.exit_operands.first();
-                    match self.cx.lanes.predicate(predicate) & path.mask {
-                        jumping if jumping.is_empty() => block.next,
-                        jumping if jumping == path.mask => *taken,
-                        jumping => {
-                            let mut sides = [(*taken, jumping), (block.next, path.mask.without(jumping))];
-                            if sides[0].0 < sides[1].0 {
-                                sides.swap(0, 1);
-                            }
-                            self.part(&path, &sides, *split);
-                            return Ok(());
-                        }
-                    }
+            let next = if let Exit::Branch { taken, split } = block.exit {
+                let [predicate] = block.exit_operands.first();
+                match self.cx.lanes.uniform(predicate) {
+                    Some(0) => block.next,
+                    Some(_) => taken,
+                    None => match self.branch(&path, block, (taken, split), &mut limit) {
+                        Some(next) => next,
+                        None => return Ok(()),
+                    },
                 }
-                Exit::WholeBlock if self.is_whole_block() => block.next,
-                Exit::Collective { handler, .. } if self.has_all_members(block) => {
-                    let ran = handler.run(self.simd, &mut self.cx, &block.exit_operands);
-                    ran.map_err(|stop| Halt { stop, frame: path.frame, pc: block.exit_pc })?;
-                    block.next
-                }
-                Exit::Finish => return self.finish(&path),
-                _ => {
-                    return self.simd.outlined(
-                        #[inline(always)]
-                        || self.leave(path, block),
-                    );
-                }
+            } else if matches!(block.exit, Exit::Jump)
+                || matches!(block.exit, Exit::WholeBlock) && self.is_whole_block()
+            {
+                block.next
+            } else if let Exit::Collective { handler, .. } = &block.exit
+                && self.has_all_members(block)
+            {
+                let ran = handler.run(self.simd, &mut self.cx, &block.exit_operands);
+                ran.map_err(|stop| Halt { stop, frame: path.frame, pc: block.exit_pc })?;
+                block.next
+            } else if let Exit::Finish = block.exit {
+                return self.finish(path.frame);
+            } else {
+                let (frame, depth, at) = (path.frame, path.depth, path.block);
+                return self.simd.outlined(
+                    #[inline(always)]
+                    move || {
+                        self.leave(
+                            Path { mask: self.cx.lanes.active(), frame, depth, block: at, live: block.live },
+                            block,
+                        )
+                    },
+                );
             };
             if next >= limit || next <= path.block && self.may_make_way() {
-                self.part(&path, &[(next, path.mask)], Split::Guard);
-                return Ok(());
+                let Some(waiting) = self.flow.paths.take_waiting_at(&path, next) else {
+                    self.part(&path, &[(next, self.cx.lanes.active())], Split::Guard);
+                    return Ok(());
+                };
+                self.cx.lanes.activate(self.simd, self.cx.lanes.active() | waiting);
+                self.cx.lanes.protected = self.flow.paths.protected(path.frame, path.depth);
+                limit = self.flow.paths.limit(&path);
+                self.resume();
             }
             path.block = next;
         }
+    }
+
+    /// Takes a branch on which the lanes may disagree. Gives the block for those that stay active, unless the next
+    /// path has to be chosen afresh.
+    #[inline(always)]
+    fn branch(
+        &mut self,
+        path: &Path,
+        block: &Block,
+        (taken, split): (BlockId, Split),
+        limit: &mut BlockId,
+    ) -> Option<BlockId> {
+        let [predicate] = block.exit_operands.first();
+        let (jumping, staying) = self.simd.split(self.cx.lanes.active(), self.cx.lanes.predicate(predicate));
+        if self.simd.warps(jumping) == 0 {
+            return Some(block.next);
+        } else if self.simd.warps(staying) == 0 {
+            return Some(taken);
+        }
+        let (first, last) = (taken.min(block.next), taken.max(block.next));
+        if first >= last.min(*limit) || first <= path.block && self.may_make_way() {
+            self.part(path, &[(taken, jumping), (block.next, staying)], split);
+            return None;
+        }
+        let (running, waiting) = if first == taken { (jumping, staying) } else { (staying, jumping) };
+        let live = self.cx.function.blocks[last as usize].live;
+        self.flow.paths.insert(&self.flow.frames, Path { mask: waiting, block: last, live, ..*path });
+        self.cx.lanes.protected |= live;
+        self.cx.lanes.activate(self.simd, running);
+        *limit = last.min(*limit);
+        self.resume();
+        Some(first)
+    }
+
+    /// Takes note of the lanes that have just become the active ones.
+    #[inline(always)]
+    fn resume(&mut self) {
+        let active = self.cx.lanes.active();
+        (self.warps, self.lanes) = (self.cx.lanes.warp_bits().count_ones().into(), active.count().into());
+        self.flow.polls.see(&self.cx.lanes, &self.cx.alive);
     }
 
     #[inline(always)]
@@ -190,6 +245,21 @@ impl<'a, S: Simd> Runner<'a, S> {
     /// Sends the lanes of the running path on to their blocks.
     #[inline(always)]
     fn part(&mut self, from: &Path, sides: &[(BlockId, Mask)], split: Split) {
+        let (frame, depth, block) = (from.frame, from.depth, from.block);
+        self.simd.outlined(
+            #[inline(always)]
+            move || {
+                self.send_all(
+                    &Path { mask: Mask::NONE, frame, depth, block, live: LiveSet::LEAST },
+                    sides,
+                    split,
+                )
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn send_all(&mut self, from: &Path, sides: &[(BlockId, Mask)], split: Split) {
         let mut looping = Mask::NONE;
         for &(block, mask) in sides {
             if let (Some(keys), Split::Branch { join }, 2..) = (&mut self.flow.paths.keys, split, sides.len())
@@ -220,7 +290,7 @@ impl<'a, S: Simd> Runner<'a, S> {
 
     #[inline(always)]
     pub(super) fn turn_is_over(&self) -> bool {
-        self.cx.counts.warp_instructions >= self.turn_ends
+        self.cx.warp_instructions >= self.turn_ends
     }
 
     /// Lets others run, if these ready lanes have been going round their loop for long enough.

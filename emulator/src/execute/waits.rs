@@ -2,7 +2,7 @@
 
 use super::Stop;
 use super::barriers::{Arrival, Barriers};
-use super::frames::Frames;
+use super::frames::{FrameId, Frames};
 use super::paths::{Path, Wait};
 use super::runner::{Halt, Ran, Runner};
 use crate::FaultKind;
@@ -48,7 +48,7 @@ impl<S: Simd> Runner<'_, S> {
     #[inline(always)]
     pub(super) fn is_whole_block(&self) -> bool {
         let lanes = &self.cx.lanes;
-        lanes.active() == self.cx.alive
+        self.lanes == self.living
             && self.barriers.only_need(lanes.warp_bits() << lanes.geometry.first_warp())
             && self.flow.paths.keys.is_none()
     }
@@ -219,16 +219,18 @@ impl<S: Simd> Runner<'_, S> {
 
     /// The running path's threads end.
     #[inline(always)]
-    pub(super) fn finish(&mut self, path: &Path) -> Ran {
-        let mut frame = path.frame;
+    pub(super) fn finish(&mut self, mut frame: FrameId) -> Ran {
+        let (lanes, first_warp) = (self.cx.lanes.active(), self.cx.lanes.geometry.first_warp());
         while frame != Frames::KERNEL {
-            frame = self.flow.frames.leave(frame, path.mask);
+            frame = self.flow.frames.leave(frame, self.cx.lanes.active());
         }
-        self.cx.alive = self.cx.alive.without(path.mask);
-        let gone = self.cx.lanes.warp_bits() & !self.simd.warps(self.cx.alive);
-        self.barriers.retire(gone << self.cx.lanes.geometry.first_warp());
-        let had_arrived = *self.flow.gathering.still_in(self.cluster.phase) & path.mask;
-        self.cluster.retire(path.mask.count(), if had_arrived.is_empty() { 0 } else { had_arrived.count() });
+        (self.cx.alive, self.living) = (self.simd.split(self.cx.alive, lanes).1, self.living - self.lanes);
+        self.barriers.retire((self.cx.lanes.warp_bits() & !self.simd.warps(self.cx.alive)) << first_warp);
+        let had_arrived = match self.cluster.has_arrivals() {
+            true => (*self.flow.gathering.still_in(self.cluster.phase) & lanes).count(),
+            false => 0,
+        };
+        self.cluster.retire(self.lanes as u32, had_arrived);
         if self.flow.paths.parked.is_empty() { Ok(()) } else { self.stop_waiting_for_the_exited() }
     }
 

@@ -226,6 +226,15 @@ impl<T: Lane + Plain> Load<T> {
 
 impl<T: Lane + Plain> Operation for Load<T> {
     #[inline(always)]
+    fn shortcut(&self, simd: impl Simd, cx: &Context<'_>, operands: &Operands) -> bool {
+        let Some(rows) = cx.memory.rows::<T>(&cx.lanes, operands.address(), &self.0) else { return false };
+        if !(operands.lends && rows.lend::<T>(&cx.lanes, operands.output())) {
+            rows.load::<T>(simd, &cx.lanes, operands.output());
+        }
+        true
+    }
+
+    #[inline(always)]
     fn run(&self, simd: impl Simd, cx: &mut Context<'_>, operands: &Operands) -> Result<(), Stop> {
         let places = cx.memory.locate(simd, &cx.lanes, (operands.address(), &self.0), cx.scratch)?;
         for (element, &slot) in operands.outputs().iter().enumerate() {
@@ -244,6 +253,13 @@ impl<T: Lane + Plain> Store<T> {
 }
 
 impl<T: Lane + Plain> Operation for Store<T> {
+    #[inline(always)]
+    fn shortcut(&self, simd: impl Simd, cx: &Context<'_>, operands: &Operands) -> bool {
+        let Some(rows) = cx.memory.rows::<T>(&cx.lanes, operands.address(), &self.0) else { return false };
+        rows.store::<T>(simd, &cx.lanes, operands.first_datum());
+        true
+    }
+
     #[inline(always)]
     fn run(&self, simd: impl Simd, cx: &mut Context<'_>, operands: &Operands) -> Result<(), Stop> {
         let places = cx.memory.locate(simd, &cx.lanes, (operands.address(), &self.0), cx.scratch)?;

@@ -51,8 +51,8 @@ pub(super) fn isspacep(d: &mut Decoder<'_, '_>) -> Decoded {
         (Aperture::Shared, (Space::Shared, within)) => within >> CLUSTER_RANK_SHIFT == own_rank.into(),
         (Aperture::Cluster, (Space::Shared, _)) | (Aperture::Local, (Space::Local, _)) => true,
         (Aperture::Const, (Space::Const, _)) | (Aperture::Param, (Space::Param, _)) => true,
-        // The windows on constants and parameters lie inside global memory.
-        (Aperture::Global, (space, _)) => matches!(space, Space::Global | Space::Const | Space::Param),
+        // The window on the parameters lies inside global memory.
+        (Aperture::Global, (space, _)) => matches!(space, Space::Global | Space::Param),
         _ => false,
     };
     let answer = d.apply_scalar(is_in, [generic, own_rank]);

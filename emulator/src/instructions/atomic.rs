@@ -122,15 +122,17 @@ pub(super) fn atomic(d: &mut Decoder<'_, '_>, opcode: Opcode) -> Decoded {
         (Cas, Type::B16 | Type::B32 | Type::B64, 1) => compare_and_swap(request),
         _ => elementwise(request, ty.bytes(), update(operation, ty)?),
     };
-    let (address, returns) = (d.address(place, aperture)?, d.is_read(destination));
+    let (address, polls) = (d.address(place, aperture)?, d.is_read(destination));
     d.trace_access(&address, request, !0);
-    let outputs = vec![Class::of_bits(ty.bits()); count * ty.bits().div_ceil(64) as usize];
+    let returns = polls || d.reads_values();
+    let outputs =
+        vec![Class::of_bits(ty.bits()); if returns { count * ty.bits().div_ceil(64) as usize } else { 0 }];
     let values = d.emit(handler, Effect::Writes, &outputs, &address.with(&data));
     d.accesses(&address);
-    if returns {
+    if polls {
         poll(d, None);
     }
-    d.write_vector(destination, ty, &values, Width::Exact)
+    if returns { d.write_vector(destination, ty, &values, Width::Exact) } else { Ok(()) }
 }
 
 /// The atomics that kernels spend their time in.
@@ -145,19 +147,9 @@ impl<T: Lane + Atomic, F: Fn(T, T, bool) -> T + Copy + Send + Sync + 'static> Co
 impl<T: Lane + Atomic, F: Fn(T, T, bool) -> T + Copy + Send + Sync + 'static> Operation for Common<T, F> {
     #[inline(always)]
     fn run(&self, simd: impl Simd, cx: &mut Context<'_>, operands: &Operands) -> Result<(), Stop> {
-        let (lanes, mut changed) = (&cx.lanes, false);
-        let places = cx.memory.locate(simd, lanes, (operands.address(), &self.0), cx.scratch)?;
-        let (source, dest) =
-            (lanes.source::<T>(simd, operands.data()[0]), lanes.dest::<T>(simd, operands.output()));
-        let mut visit = |warp, lane, place: Checked<'_>| {
-            let (operand, global) = (source.get(warp, lane), place.space() == Space::Global);
-            let (old, new) = place.update(0, |cell| self.1(cell, operand, global));
-            dest.set(warp, lane, old);
-            changed |= global && old != new;
-        };
-        if !places.for_each_private::<T>(lanes, &mut visit) {
-            places.for_each(lanes, visit);
-        }
+        let places = cx.memory.locate(simd, &cx.lanes, (operands.address(), &self.0), cx.scratch)?;
+        let changed =
+            places.update(simd, &cx.lanes, (operands.data()[0], operands.outputs().first().copied()), self.1);
         cx.memory.progressed.update(|progressed| progressed | changed);
         Ok(())
     }

@@ -9,7 +9,7 @@ use super::access::spill;
 use super::basic::resize;
 use super::{stack, system};
 use crate::lanes::Class;
-use crate::lower::{Decoded, Decoder, Home, Value, Values, Width, refuse};
+use crate::lower::{Decoded, Decoder, Home, Leave, Value, Values, Width, refuse};
 use crate::memory::LocalMemory;
 use crate::program::Exit;
 
@@ -23,7 +23,7 @@ pub(super) fn call(d: &mut Decoder<'_, '_>) -> Decoded {
         };
     let module = d.module();
     let callee = match target {
-        Operand::Symbol(Symbol::Function(id), 0) => Some(module[*id].alias_of.unwrap_or(*id)),
+        Operand::Symbol(Symbol::Function(id), 0) => Some(module.resolve_alias(*id)),
         _ => None,
     };
     let (returned, parameters) = match callee {
@@ -33,6 +33,7 @@ pub(super) fn call(d: &mut Decoder<'_, '_>) -> Decoded {
     if arguments.len() != parameters.len() || results.len() != returned.len() {
         return refuse("its arguments or results aren't as many as the function's");
     }
+    let pointer = if callee.is_none() { Some(pointer(d, target)?) } else { None };
     let mut inputs = vec![d.stack_top()];
     for (argument, &parameter) in arguments.iter().zip(parameters) {
         inputs.extend(read_cells(d, argument, parameter)?);
@@ -42,13 +43,7 @@ pub(super) fn call(d: &mut Decoder<'_, '_>) -> Decoded {
         Some((Some(function), _)) => d.exit(Exit::Call { function }, &classes, &inputs),
         Some((None, name)) => system::call(d, name, &classes, &inputs)?,
         None => {
-            let bits = if let Operand::Register(register, _) = target {
-                module[register.variable].ty.bits()
-            } else {
-                64
-            };
-            let pointer = d.read(target, if bits == 32 { Type::U32 } else { Type::U64 })?;
-            inputs.push(resize(d, pointer, (bits, false), 64));
+            inputs.extend(pointer);
             d.exit(Exit::CallPointer, &classes, &inputs)
         }
     };
@@ -57,6 +52,18 @@ pub(super) fn call(d: &mut Decoder<'_, '_>) -> Decoded {
         let cells = outputs.split_off(..d.cell_classes(parameter).len()).unwrap_or_default();
         write_cells(d, result, parameter, cells)
     })
+}
+
+fn pointer(d: &mut Decoder<'_, '_>, target: &Operand) -> Decoded<Value> {
+    let ty = if let Operand::Register(register, _) = target {
+        d.module()[register.variable].ty
+    } else {
+        Type::U64
+    };
+    let pointer = d.read(target, if ty.bits() == 32 { Type::U32 } else { Type::U64 })?;
+    let pointer = resize(d, pointer, (ty.bits(), false), 64);
+    d.leave(Leave::CallPointer(pointer));
+    Ok(pointer)
 }
 
 type Parts<'i> = (&'i [Operand], &'i Operand, &'i [Operand], Option<&'i Operand>);

@@ -87,8 +87,7 @@ pub(super) fn compare_integers(
                 move |a: $ty, b: $ty| (a $operator b) != negated,
                 #[inline(always)]
                 move |lanes: &Lanes<'_>, operands| {
-                    let holds = affine_order::<{ <$ty>::BITS }, $equality>(lanes, <$ty>::MIN != 0, operands)?;
-                    Some(Known::Predicate(if negated { !holds } else { holds }))
+                    affine_order::<{ <$ty>::BITS }, $equality>(lanes, (<$ty>::MIN != 0, negated), operands)
                 },
                 operands,
             )
@@ -104,35 +103,38 @@ pub(super) fn compare_integers(
     })
 }
 
-/// The lanes where `a == b`, or else `a < b`, if the corners of the box or a step from lane to lane settle it.
+/// Where `a == b`, or else `a < b`, or their negation, if the corners of the box or a step from lane to lane settle it.
 #[inline(always)]
 fn affine_order<const BITS: u32, const EQUALITY: bool>(
     lanes: &Lanes<'_>,
-    signed: bool,
+    (signed, negated): (bool, bool),
     [a, b]: [Affine; 2],
-) -> Option<Mask> {
+) -> Option<Known> {
     let extent = lanes.extent();
     let ((a, a_range), (b, b_range)) = (a.exact::<BITS>(signed, extent)?, b.exact::<BITS>(signed, extent)?);
     if a_range.1 < b_range.0 {
-        return Some(if EQUALITY { Mask::NONE } else { Mask::ALL });
+        return Some(Known::truth(EQUALITY == negated));
     } else if a_range.0 >= b_range.1 + i64::from(EQUALITY) {
-        return Some(Mask::NONE);
+        return Some(Known::truth(negated));
     }
     let (first, step) = a.minus(b).linear(lanes.geometry)?;
     let (first, step) = (first as i64, step as i64);
-    // The lanes where `first + step * lane` is below a bound.
-    let below = |bound: i64| {
-        let count = |room: i64, step: i64| {
-            let count = if step == 1 { room } else { room.saturating_add(step - 1).div_euclid(step) };
-            Mask::below(count.clamp(0, GANG_LANES as i64) as usize)
-        };
-        match step {
-            0 => Mask::below(if first < bound { GANG_LANES } else { 0 }),
-            1.. => count(bound.saturating_sub(first), step),
-            _ => !count(first.saturating_sub(bound - 1), -step),
-        }
+    let negative = lanes_below(0, first, step);
+    let holds = if EQUALITY { lanes_below(1, first, step).without(negative) } else { negative };
+    Some(Known::Predicate(holds ^ Mask::from_words(|_| u32::from(negated).wrapping_neg())))
+}
+
+/// The lanes where `first + step * lane` is below a bound.
+#[inline(always)]
+fn lanes_below(bound: i64, first: i64, step: i64) -> Mask {
+    let room = if step < 0 { first.saturating_sub(bound - 1) } else { bound.saturating_sub(first) };
+    let count = match step.abs() {
+        1 => room,
+        0 => room.saturating_mul(GANG_LANES as i64),
+        size => room.saturating_add(size - 1) / size,
     };
-    Some(if EQUALITY { below(1).without(below(0)) } else { below(0) })
+    let leading = Mask::below(count.max(0) as usize);
+    if step < 0 { !leading } else { leading }
 }
 
 pub(super) fn selp(d: &mut Decoder<'_, '_>) -> Decoded {

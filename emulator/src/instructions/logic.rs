@@ -7,7 +7,7 @@ use ptxemu_parser::ir::{Opcode, Type};
 use super::basic::resize;
 use super::integer::alike;
 use crate::execute::{Context, Operands, Operation, Stop};
-use crate::lanes::{Affine, Class, Lanes, Mask, Simd};
+use crate::lanes::{Affine, Class, Lanes, Mask, Shape, Simd};
 use crate::lower::{Algebra, Decoded, Decoder, Effect, Known, Value};
 
 const LOGICAL: &[Type] = &[Type::B16, Type::B32, Type::B64, Type::Pred];
@@ -85,9 +85,14 @@ struct OnMasks<F>(F);
 
 impl<F: Fn(Mask, Mask) -> Mask + Send + Sync + 'static> Operation for OnMasks<F> {
     #[inline(always)]
-    fn run(&self, _: impl Simd, cx: &mut Context<'_>, operands: &Operands) -> Result<(), Stop> {
-        let [a, b] = operands.first();
-        cx.lanes.set_predicate(operands.output(), self.0(cx.lanes.predicate(a), cx.lanes.predicate(b)));
+    fn run(&self, simd: impl Simd, cx: &mut Context<'_>, operands: &Operands) -> Result<(), Stop> {
+        let (lanes, [a, b], output) = (&cx.lanes, operands.first(), operands.output());
+        let result = self.0(lanes.predicate(a), lanes.predicate(b));
+        if lanes.shape(a) | lanes.shape(b) == Shape::UNIFORM && !lanes.blends(output) {
+            lanes.set_uniform(simd, output, result.0[0].into());
+        } else {
+            lanes.set_predicate(output, result);
+        }
         Ok(())
     }
 }

@@ -118,7 +118,7 @@ fn clock<T: Lane>(d: &mut Decoder<'_, '_>, part: fn(u64) -> T) -> Value {
         cx.lanes.set_uniform(
             Portable,
             operands.output(),
-            part(cx.counts.warp_instructions * TICKS + cx.slept).into_raw(),
+            part(cx.warp_instructions * TICKS + cx.slept).into_raw(),
         );
         cx.memory.progressed.set(true);
         Ok(())

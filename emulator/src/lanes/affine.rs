@@ -13,6 +13,9 @@ pub(crate) struct Affine {
 }
 
 impl Affine {
+    /// Steps below this size can be multiplied by a coordinate without overflow.
+    const STEP_BITS: u32 = 40;
+
     #[inline(always)]
     pub(crate) fn uniform(base: u64) -> Self {
         Self { base, x: 0, y: 0 }
@@ -68,23 +71,30 @@ impl Affine {
     /// The least and greatest value in the box, as signed 64-bit numbers, unless they are too large to tell.
     #[inline(always)]
     pub(crate) fn range(self, extent: Extent) -> Option<(i64, i64)> {
-        const STEP_BITS: u32 = 40;
-        let small = |term: u64, bits: u32| term.wrapping_add(1 << bits) >> (bits + 1);
-        if small(self.x, STEP_BITS) | small(self.y, STEP_BITS) | small(self.base, 62) != 0 {
-            return None;
+        if self.base.wrapping_add(1 << 62) >> 63 != 0 {
+            None
+        } else if (self.x | self.y) >> Self::STEP_BITS == 0 {
+            let corner = |end: usize| self.at(extent.x[end].into(), extent.y[end].into()) as i64;
+            Some((corner(0), corner(1)))
+        } else {
+            let ends = |step: u64, [first, last]: [u16; 2]| {
+                let (step, ends) =
+                    (step as i64, if (step as i64) < 0 { [last, first] } else { [first, last] });
+                let small = step.unsigned_abs() >> Self::STEP_BITS == 0;
+                small.then(|| (step * i64::from(ends[0]), step * i64::from(ends[1])))
+            };
+            let (x, y) = (ends(self.x, extent.x)?, ends(self.y, extent.y)?);
+            Some((self.base as i64 + x.0 + y.0, self.base as i64 + x.1 + y.1))
         }
-        let ends = |step: u64, [first, last]: [u16; 2]| {
-            let (first, last) = (step as i64 * i64::from(first), step as i64 * i64::from(last));
-            (first.min(last), first.max(last))
-        };
-        let (x, y) = (ends(self.x, extent.x), ends(self.y, extent.y));
-        Some((self.base as i64 + x.0 + y.0, self.base as i64 + x.1 + y.1))
     }
 
     /// The numbers that a `BITS`-bit register stands for, with their range, if no lane in the box wraps.
     #[inline(always)]
     pub(crate) fn exact<const BITS: u32>(self, signed: bool, extent: Extent) -> Option<(Self, (i64, i64))> {
-        if BITS == 64 {
+        if self.is_uniform() && BITS == 32 {
+            let value = if signed { i64::from(self.base as i32) } else { i64::from(self.base as u32) };
+            return Some((Self::uniform(value as u64), (value, value)));
+        } else if BITS == 64 {
             return self.range(extent).filter(|&(least, _)| signed || least >= 0).map(|range| (self, range));
         }
         let (least, greatest) = self.range(extent)?;

@@ -64,6 +64,7 @@ impl Mask {
     }
 
     /// A bit for each warp that has a lane here.
+    #[inline]
     pub(crate) fn warps(self) -> u32 {
         (0..GANG_WARPS).fold(0, |bits, warp| bits | u32::from(self.0[warp] != 0) << warp)
     }

@@ -86,6 +86,7 @@ impl Warp {
 pub(crate) struct Lanes<'a> {
     active: Mask,
     warps: u32,
+    extent: Extent,
     file: *mut u8,
     /// The slots that waiting paths need.
     pub protected: LiveSet,
@@ -108,9 +109,11 @@ pub(crate) struct Dest<'a, T> {
 }
 
 impl<'a> Lanes<'a> {
+    #[inline(always)]
     pub(crate) fn new(geometry: &'a Geometry, file: &RegisterFile, active: Mask) -> Self {
         let file = file.0.as_ptr().cast_mut().cast();
-        Self { active, warps: active.warps(), file, protected: LiveSet::LEAST, geometry }
+        let warps = active.warps();
+        Self { active, warps, extent: geometry.extent(warps), file, protected: LiveSet::LEAST, geometry }
     }
 
     /// Changes to another call's registers.
@@ -122,13 +125,15 @@ impl<'a> Lanes<'a> {
     #[inline(always)]
     pub(crate) fn activate(&mut self, simd: impl Simd, active: Mask) {
         (self.active, self.warps) = (active, simd.warps(active));
+        self.extent = self.geometry.extent(self.warps);
     }
 
     /// The same registers, with only those of the active lanes that are in `mask`.
     #[inline(always)]
     pub(crate) fn narrowed_to(&self, simd: impl Simd, mask: Mask) -> Self {
-        let active = self.active & mask;
-        Self { active, warps: simd.warps(active), ..*self }
+        let mut narrowed = self.clone();
+        narrowed.activate(simd, self.active & mask);
+        narrowed
     }
 
     #[inline(always)]
@@ -156,7 +161,7 @@ impl<'a> Lanes<'a> {
     /// A box round the active warps' lanes, active or not.
     #[inline(always)]
     pub(crate) fn extent(&self) -> Extent {
-        self.geometry.extent(self.warps)
+        self.extent
     }
 
     #[inline(always)]
@@ -306,12 +311,17 @@ impl<'a> Lanes<'a> {
         self.set_known(simd, slot, Shape::UNIFORM, Affine::uniform(bits));
     }
 
-    /// Gives the active lanes of a `T` slot an affine value.
+    /// Gives the active lanes of a `T` slot an affine value. A predicate's must be uniform.
     #[inline(always)]
     pub(crate) fn set_affine<T: Lane>(&self, simd: impl Simd, slot: Slot, value: Affine) {
-        assert!(T::CLASS != Class::Predicate);
-        let value = if T::CLASS == Class::Narrow { value.narrowed() } else { value };
+        let value = if T::CLASS == Class::Wide { value } else { value.narrowed() };
         self.set_known(simd, slot, if value.is_uniform() { Shape::UNIFORM } else { Shape::AFFINE }, value);
+    }
+
+    /// Whether a write must keep the slot's idle lanes, and so can't leave it uniform or affine.
+    #[inline(always)]
+    pub(crate) fn blends(&self, slot: Slot) -> bool {
+        self.protected.contains(slot)
     }
 
     #[inline(always)]
@@ -331,8 +341,18 @@ impl<'a> Lanes<'a> {
     #[inline(always)]
     fn blend_known(&self, simd: impl Simd, slot: Slot, value: Affine) {
         match slot.class() {
-            Class::Narrow => self.write::<u32>(simd, slot, |warp| self.affine_row(value, warp.index())),
-            Class::Wide => self.write::<u64>(simd, slot, |warp| self.affine_row(value, warp.index())),
+            Class::Narrow => self.write::<u32>(
+                simd,
+                slot,
+                #[inline(always)]
+                |warp| self.affine_row(value, warp.index()),
+            ),
+            Class::Wide => self.write::<u64>(
+                simd,
+                slot,
+                #[inline(always)]
+                |warp| self.affine_row(value, warp.index()),
+            ),
             Class::Predicate => self.set_predicate(slot, Mask([value.base as u32; GANG_WARPS])),
         }
     }
@@ -340,12 +360,11 @@ impl<'a> Lanes<'a> {
     /// Makes a predicate hold in those of the active lanes that are in `mask`.
     #[inline(always)]
     pub(crate) fn set_predicate(&self, slot: Slot, mut mask: Mask) {
-        assert!(slot.class() == Class::Predicate);
         if self.protected.contains(slot) {
             mask = mask & self.active | self.predicate(slot).without(self.active);
         }
         let (header, rows) = (self.header(slot), self.own_rows(slot));
-        // SAFETY: see the top of the file.
+        // SAFETY: see the top of the file. Every class has room for a mask.
         unsafe {
             rows.cast::<Mask>().write(mask);
             ((*header).shape, (*header).rows, (*header).pitch) =
@@ -377,11 +396,21 @@ impl<'a> Lanes<'a> {
             }
             Class::Narrow => {
                 let source = from.source::<u32>(simd, source);
-                self.write::<u32>(simd, slot, |warp| source.row(simd, warp));
+                self.write::<u32>(
+                    simd,
+                    slot,
+                    #[inline(always)]
+                    |warp| source.row(simd, warp),
+                );
             }
             Class::Wide => {
                 let source = from.source::<u64>(simd, source);
-                self.write::<u64>(simd, slot, |warp| source.row(simd, warp));
+                self.write::<u64>(
+                    simd,
+                    slot,
+                    #[inline(always)]
+                    |warp| source.row(simd, warp),
+                );
             }
             Class::Predicate => self.set_predicate(slot, from.predicate(source)),
         }
@@ -444,7 +473,7 @@ impl<T: Lane> Source<'_, T> {
 impl<T: Lane> Dest<'_, T> {
     /// Writes one warp's words. Those of inactive lanes may be anything.
     #[inline(always)]
-    pub(crate) fn put(&self, simd: impl Simd, warp: Warp, mut row: Row<T::Word>) {
+    pub(crate) fn put(&self, simd: impl Simd, warp: Warp, row: Row<T::Word>) {
         let only = self.only.map_or(!0, |active| active.0[warp.index()]);
         // SAFETY: see the top of the file. A predicate's word is `u32`.
         unsafe {
@@ -454,13 +483,7 @@ impl<T: Lane> Dest<'_, T> {
                 return at.write(bits & only | at.read() & !only);
             }
             let at = at.cast::<Row<T::Word>>();
-            if only != !0 {
-                let (old, fresh) = (at.read(), simd.expand(only));
-                for lane in 0..WARP {
-                    row[lane] = if (fresh[lane] as i32) < 0 { row[lane] } else { old[lane] };
-                }
-            }
-            at.write(row);
+            at.write(if only == !0 { row } else { simd.blend(only, row, at.read()) });
         }
     }
 

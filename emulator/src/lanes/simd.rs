@@ -1,7 +1,7 @@
 //! The host's vector instructions. Code is generic over [`Simd`] and compiled once for each choice; the compiler
 //! vectorizes it, and only what it does badly is written out here.
 
-use super::{Mask, Row, WARP};
+use super::{Mask, Row, WARP, Word};
 
 /// Proof that the host has a set of vector instructions.
 ///
@@ -19,6 +19,12 @@ pub(crate) trait Simd: Copy + Send + Sync + 'static {
 
     /// All ones for each set bit, and zero for each clear one.
     fn expand(self, bits: u32) -> Row<u32>;
+
+    /// `chosen` in the lanes whose bits are set, and `other` in the rest.
+    fn blend<W: Word>(self, bits: u32, chosen: Row<W>, other: Row<W>) -> Row<W>;
+
+    /// The lanes of `mask` that are in `by`, and those that aren't.
+    fn split(self, mask: Mask, by: Mask) -> (Mask, Mask);
 
     /// A bit for each warp that has a lane in the mask.
     fn warps(self, mask: Mask) -> u32;
@@ -50,6 +56,16 @@ impl Simd for Portable {
     }
 
     #[inline]
+    fn blend<W: Word>(self, bits: u32, chosen: Row<W>, other: Row<W>) -> Row<W> {
+        std::array::from_fn(|lane| if bits & 1 << lane != 0 { chosen[lane] } else { other[lane] })
+    }
+
+    #[inline]
+    fn split(self, mask: Mask, by: Mask) -> (Mask, Mask) {
+        (mask & by, mask.without(by))
+    }
+
+    #[inline]
     fn warps(self, mask: Mask) -> u32 {
         mask.warps()
     }
@@ -68,7 +84,7 @@ mod avx2 {
     use std::arch::x86_64::*;
     use std::mem::transmute;
 
-    use super::{Mask, Row, Simd};
+    use super::{Mask, Row, Simd, Word};
 
     #[derive(Clone, Copy)]
     pub(crate) struct Avx2(());
@@ -129,6 +145,41 @@ mod avx2 {
                     picks = _mm256_slli_epi32::<8>(picks);
                 }
                 transmute::<[__m256i; 4], Row<u32>>(quarters)
+            }
+        }
+
+        /// The compiler would make a plain select into a masked store, which is slow on AMD's cores.
+        #[inline(always)]
+        fn blend<W: Word>(self, bits: u32, chosen: Row<W>, mut other: Row<W>) -> Row<W> {
+            let (from, to) = (chosen.as_ptr().cast::<__m256>(), other.as_mut_ptr().cast::<__m256>());
+            // SAFETY: `self` proves the features. A row is as many vectors as its word has bytes, and any bits are
+            // valid words.
+            unsafe {
+                let (mut shifts, step) = match size_of::<W>() {
+                    4 => (_mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24), _mm256_set1_epi32(8)),
+                    _ => (_mm256_setr_epi32(31, 31, 30, 30, 29, 29, 28, 28), _mm256_set1_epi32(4)),
+                };
+                for nth in 0..size_of::<W>() {
+                    let signs =
+                        _mm256_castsi256_ps(_mm256_sllv_epi32(_mm256_set1_epi32(bits as i32), shifts));
+                    let blended =
+                        _mm256_blendv_ps(to.add(nth).read_unaligned(), from.add(nth).read_unaligned(), signs);
+                    to.add(nth).write_unaligned(blended);
+                    shifts = _mm256_sub_epi32(shifts, step);
+                }
+            }
+            other
+        }
+
+        #[inline(always)]
+        fn split(self, mask: Mask, by: Mask) -> (Mask, Mask) {
+            // SAFETY: `self` proves the features, and any bits are a valid vector or mask.
+            unsafe {
+                let (mask, by) = (transmute::<Mask, __m256i>(mask), transmute::<Mask, __m256i>(by));
+                (
+                    transmute::<__m256i, Mask>(_mm256_and_si256(mask, by)),
+                    transmute::<__m256i, Mask>(_mm256_andnot_si256(by, mask)),
+                )
             }
         }
 

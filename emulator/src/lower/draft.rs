@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use crate::execute::{Context, Handler, Operands, Operation, Stop};
-use crate::lanes::{Class, Simd};
+use crate::lanes::{Class, Shape, Simd};
 use crate::memory::Addressing;
 use crate::program::{BlockId, Exit};
 
@@ -208,6 +208,16 @@ impl Operation for Constant {
 struct Move;
 
 impl Operation for Move {
+    #[inline(always)]
+    fn shortcut(&self, simd: impl Simd, cx: &Context<'_>, operands: &Operands) -> bool {
+        let (lanes, [source], output) = (&cx.lanes, operands.first(), operands.output());
+        let known = lanes.shape(source) != Shape::VARYING && !lanes.blends(output);
+        if known {
+            lanes.set_affine::<u64>(simd, output, lanes.affine(source));
+        }
+        known
+    }
+
     #[inline(always)]
     fn run(&self, simd: impl Simd, cx: &mut Context<'_>, operands: &Operands) -> Result<(), Stop> {
         let [source] = operands.first();

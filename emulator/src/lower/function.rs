@@ -37,7 +37,9 @@ pub(super) fn draft(
         unresolved: Vec::new(),
     };
     layout.implicit(first_pc as u32, instructions::enter_function);
-    layout.jump(Ending::new(Exit::Jump, Values::new(), first_pc as u32), 0);
+    if cfg.blocks().iter().any(|block| block.successors.contains(&0)) {
+        layout.jump(Ending::new(Exit::Jump, Values::new(), first_pc as u32), 0);
+    }
     cfg.weak_topological_order().into_iter().for_each(|block| layout.basic_block(block));
     layout.resolve()
 }
@@ -164,7 +166,7 @@ impl Layout<'_> {
                 self.guarded(guard, pc, |layout| layout.jump(Ending::new(exit, smallvec![index], pc), 0));
                 return guard.is_some();
             }
-            (None, _) => {}
+            (None | Some(Leave::CallPointer(_)), _) => {}
         }
         let ends = matches!(lowered.body.last(), Some(Item::Ending(ending)) if !ending.exit.goes_on());
         self.guarded(guard, pc, |layout| layout.append(lowered.body));

@@ -31,12 +31,16 @@ pub(super) fn probes(
             choice = *index;
             Control::Switch(targets.as_slice().into())
         }
+        (Some(Leave::CallPointer(pointer)), _) => {
+            choice = *pointer;
+            Control::CallPointer
+        }
         (None, Some(Opcode::Ret)) if !scope.function.is_kernel => Control::Call,
         (None, Some(Opcode::Call)) if lowered.waits() => Control::Call,
         (None, Some(Opcode::Ret | Opcode::Exit)) => Control::Exit,
         _ => Control::None,
     };
-    let may_part = matches!(control, Control::Switch(_))
+    let may_part = matches!(control, Control::Switch(_) | Control::CallPointer)
         || guard.is_some() && !matches!(control, Control::None | Control::Exit);
     if !(wanted.before || wanted.after || may_meet || may_part) {
         return (Vec::new(), None);

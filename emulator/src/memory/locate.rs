@@ -5,99 +5,9 @@
 use ptxemu_trace::{Access, Space};
 
 use super::places::{Layout, Places};
-use super::{Aperture, LocalMemory, Memory, Region, Scratch, Thread};
+use super::{AddressSlots, Aperture, LocalMemory, Memory, Region, Request, Rows, Scratch, Thread};
 use crate::execute::Stop;
-use crate::lanes::{Affine, Bits, Lanes, Mask, Row, Shape, Simd, Slot, WARP, Warp};
-
-/// What an access asks of memory in each lane.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Request {
-    pub aperture: Aperture,
-    pub access: Access,
-    pub size: u32,
-    /// A power of two.
-    pub align: u32,
-}
-
-impl Request {
-    /// An access that is aligned to its size, a power of two.
-    pub(crate) fn natural(aperture: Aperture, access: Access, size: u32) -> Self {
-        Self { aperture, access, size, align: size }
-    }
-}
-
-/// An address is `base + (index << shift) + offset`, with a 64-bit base and a 32-bit index.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Addressing {
-    pub offset: i64,
-    /// At most [`MAX_SHIFT`](Self::MAX_SHIFT).
-    pub shift: u32,
-    /// Whether the index is extended with its sign.
-    pub signed: bool,
-    /// Whether the sum is cut to 32 bits. The faster tiers needn't cut it: a sum that is in bounds is short already.
-    pub short: bool,
-    /// Whether to go lane by lane at once.
-    pub lane_by_lane: bool,
-}
-
-impl Addressing {
-    pub(crate) const MAX_SHIFT: u32 = 24;
-
-    #[inline(always)]
-    fn address(&self, base: u64, index: u32) -> u64 {
-        let index = if self.signed { index as i32 as u64 } else { index.into() };
-        let sum = base.wrapping_add(index << self.shift).wrapping_add(self.offset as u64);
-        if self.short { u64::from(sum as u32) } else { sum }
-    }
-}
-
-/// The registers that an address is made from.
-#[derive(Clone, Copy)]
-pub(crate) struct AddressSlots<'a> {
-    pub base: Slot,
-    pub index: Slot,
-    pub stack_top: Slot,
-    pub form: &'a Addressing,
-}
-
-impl<'a> AddressSlots<'a> {
-    /// The address whose registers are the first three of these.
-    #[inline(always)]
-    pub(crate) fn new(slots: &[Slot], form: &'a Addressing) -> Self {
-        Self { base: slots[0], index: slots[1], stack_top: slots[2], form }
-    }
-
-    /// The address of one of the gang's active lanes.
-    pub(crate) fn of_lane(&self, lanes: &Lanes<'_>, lane: usize) -> u64 {
-        self.form.address(lanes.get(self.base, lane), lanes.get(self.index, lane) as u32)
-    }
-
-    /// The addresses of the active warps, if they are affine.
-    #[inline(always)]
-    pub(crate) fn affine(&self, lanes: &Lanes<'_>) -> Option<Affine> {
-        if lanes.shape(self.base) | lanes.shape(self.index) == Shape::VARYING {
-            return None;
-        }
-        let (index, offset) = (lanes.affine(self.index), Affine::uniform(self.form.offset as u64));
-        let scale = 1 << self.form.shift;
-        if self.form.short {
-            return Some(index.scaled(scale).plus(offset).narrowed());
-        }
-        let (index, _) = index.exact::<32>(self.form.signed, lanes.extent())?;
-        Some(lanes.affine(self.base).plus(index.scaled(scale)).plus(offset))
-    }
-
-    /// One warp's addresses.
-    #[inline(always)]
-    pub(crate) fn row(&self, simd: impl Simd, lanes: &Lanes<'_>, warp: Warp) -> Row<u64> {
-        let (base, index) = (lanes.source::<u64>(simd, self.base), lanes.source::<u32>(simd, self.index));
-        let (mut row, index, form) = (base.row(simd, warp), index.row(simd, warp), *self.form);
-        for lane in 0..WARP {
-            row[lane] = form.address(row[lane], index[lane]);
-        }
-        row
-    }
-}
+use crate::lanes::{Affine, Bits, Lanes, Mask, Row, Shape, Simd, Slot, WARP};
 
 /// The region that a gang's first address points into, in the instruction's own addresses.
 struct Target {
@@ -115,22 +25,18 @@ impl Memory<'_> {
         (address, request): (AddressSlots<'_>, &Request),
         scratch: &'s mut Scratch,
     ) -> Result<Places<'s>, Stop> {
-        let found = match address.affine(lanes) {
-            Some(affine) if !address.form.lane_by_lane => {
-                self.locate_affine(lanes, (affine, address.stack_top), request, scratch)
-            }
-            _ => None,
-        };
-        let (layout, space) = match found {
-            Some(found) => found,
-            None => simd.outlined(
-                #[inline(always)]
-                || match self.locate_in_region(simd, lanes, address, request, scratch) {
+        let (layout, space) = simd.outlined(
+            #[inline(always)]
+            || {
+                if let Some(found) = self.locate_affine(lanes, address, request, scratch) {
+                    return Ok(found);
+                }
+                match self.locate_in_region(simd, lanes, address, request, scratch) {
                     Some(found) => Ok(found),
                     None => self.locate_lanes(simd, lanes, address, request, scratch),
-                },
-            )?,
-        };
+                }
+            },
+        )?;
         if request.access == Access::Store && space == Space::Global {
             self.progressed.set(true);
         }
@@ -140,6 +46,25 @@ impl Memory<'_> {
 
     #[inline(always)]
     fn target(&self, lanes: &Lanes<'_>, request: &Request, address: u64, stack_top: Slot) -> Option<Target> {
+        let target = match request.aperture {
+            Aperture::Shared if self.own_shared.contains(address) => {
+                Target { region: self.own_shared, space: Space::Shared }
+            }
+            Aperture::Global => Target { region: self.device_region(address), space: Space::Global },
+            _ => self.any_target(lanes, request, address, stack_top)?,
+        };
+        let allowed = target.region.writable || request.access == Access::Load;
+        (allowed && target.region.holds(address, request.size.into())).then_some(target)
+    }
+
+    #[inline(never)]
+    fn any_target(
+        &self,
+        lanes: &Lanes<'_>,
+        request: &Request,
+        address: u64,
+        stack_top: Slot,
+    ) -> Option<Target> {
         let (space, within) = request.aperture.resolve(address);
         let region = match space {
             Space::Shared => self.shared_region(request.aperture, within),
@@ -154,9 +79,7 @@ impl Memory<'_> {
             _ => self.device_region(within),
         };
         let window = if request.aperture == Aperture::Generic { address - within } else { 0 };
-        let region = region.through(window);
-        let allowed = region.writable || request.access == Access::Load;
-        (allowed && region.holds(address, request.size.into())).then_some(Target { region, space })
+        Some(Target { region: region.through(window), space })
     }
 
     /// The first tier. It checks the idle lanes of active warps too, so that whole rows can be read.
@@ -164,35 +87,38 @@ impl Memory<'_> {
     fn locate_affine(
         &self,
         lanes: &Lanes<'_>,
-        (address, stack_top): (Affine, Slot),
+        slots: AddressSlots<'_>,
         request: &Request,
         scratch: &mut Scratch,
     ) -> Option<(Layout, Space)> {
+        let address = slots.affine(lanes)?;
         let (least, greatest) = address.range(lanes.extent())?;
         let (least, greatest, size) = (least as u64, greatest as u64, u64::from(request.size));
-        let Target { region, space } = self.target(lanes, request, least, stack_top)?;
+        let Target { region, space } = self.target(lanes, request, least, slots.stack_top)?;
         let aligned = (address.base | address.x | address.y) & u64::from(request.align - 1) == 0;
         if !aligned || !region.holds(greatest, size) {
             return None;
         }
-        let geometry = lanes.geometry;
-        if space != Space::Local {
-            if address.is_uniform() {
-                return Some((Layout::One(region.host_of(least)), space));
-            }
-            if address.x == size && (geometry.width == WARP as u32 || address.linear(geometry).is_some()) {
-                let first = region.host_of(address.at(geometry.x[0][0], geometry.y[0][0]));
-                let pitch = if geometry.width == WARP as u32 { address.y } else { size * WARP as u64 };
-                return Some((Layout::Rows { first, pitch: pitch as isize }, space));
-            }
-        }
-        if greatest - least > u64::from(u32::MAX) {
+        let (geometry, on_stack) = (lanes.geometry, space == Space::Local);
+        if address.x == size
+            && !on_stack
+            && (geometry.width == WARP as u32 || address.linear(geometry).is_some())
+        {
+            let first = region.host_of(address.at(geometry.x[0][0], geometry.y[0][0]));
+            let pitch = if geometry.width == WARP as u32 { address.y } else { size * WARP as u64 };
+            // SAFETY: the region holds the least and the greatest address of the active warps.
+            let rows = unsafe {
+                Rows::new(first, pitch as isize, size as usize, self.alone || space != Space::Global)
+            };
+            return Some((Layout::Rows(rows), space));
+        } else if address.is_uniform() && !on_stack {
+            return Some((Layout::One(region.host_of(least)), space));
+        } else if greatest - least > u64::from(u32::MAX) {
             return None;
         }
-        let from = if space == Space::Local { region.start } else { least };
+        let from = if on_stack { region.start } else { least };
         let (offsets, host) = (address.minus(Affine::uniform(from)), region.host_of(from));
-        if space != Space::Local && geometry.width.is_multiple_of(8) && (address.x == size || address.x == 0)
-        {
+        if !on_stack && geometry.width.is_multiple_of(8) && (address.x == size || address.x == 0) {
             let (x, y) = &geometry.eighths;
             for nth in 0..WARP {
                 scratch.offsets[0][nth] = offsets.at(x[nth], y[nth]) as u32;
@@ -202,7 +128,8 @@ impl Memory<'_> {
         for warp in lanes.warps() {
             scratch.offsets[warp.index()] = lanes.affine_row(offsets, warp.index());
         }
-        Some(scattered(lanes, host, space, scratch))
+        spread_over_stacks(lanes, space, scratch);
+        Some((Layout::Offsets(host), space))
     }
 
     /// The second tier. Idle lanes of active warps get the offset 0.
@@ -227,18 +154,7 @@ impl Memory<'_> {
         let Target { region, space } = self.target(lanes, request, first, address.stack_top)?;
         let region = region.near(first);
         let last_offset = (region.len - u64::from(request.size)) as u32;
-        let (mut greatest, mut low_bits) = ([0u32; 8], [0u32; 8]);
-        let mut keep = |warp: Warp, mut offsets: Row<u32>| {
-            if lanes.active_in(warp) != !0 {
-                let active = simd.expand(lanes.active_in(warp));
-                (0..WARP).for_each(|lane| offsets[lane] &= active[lane]);
-            }
-            for lane in 0..WARP {
-                greatest[lane % 8] = greatest[lane % 8].max(offsets[lane]);
-                low_bits[lane % 8] |= offsets[lane];
-            }
-            scratch.offsets[warp.index()] = offsets;
-        };
+        let mut spread = Spread::default();
         if lanes.shape(address.base) == Shape::UNIFORM {
             // Indices are measured from the least that is in bounds, so that 32 bits can hold all that matters.
             let (index, offset) = (indices.get(warp, lane), (first - region.start) as u32);
@@ -255,7 +171,7 @@ impl Memory<'_> {
                 for each in &mut row {
                     *each = (each.wrapping_sub(least).min(below + above + 1) << form.shift) + least_offset;
                 }
-                keep(warp, row);
+                scratch.offsets[warp.index()] = spread.add(simd, lanes.active_in(warp), row);
             }
         } else {
             for warp in lanes.warps() {
@@ -264,13 +180,15 @@ impl Memory<'_> {
                     let offset = addresses[lane].wrapping_sub(region.start);
                     row[lane] = offset as u32 | u32::from((offset >> 32) as u32 != 0).wrapping_neg();
                 }
-                keep(warp, row);
+                scratch.offsets[warp.index()] = spread.add(simd, lanes.active_in(warp), row);
             }
         }
-        let low_bits = low_bits.iter().fold(region.start as u32, |all, bits| all | bits);
-        let sound =
-            greatest.iter().all(|&offset| offset <= last_offset) && low_bits & (request.align - 1) == 0;
-        sound.then(|| scattered(lanes, region.host, space, scratch))
+        let (greatest, low_bits) = spread.total();
+        if greatest > last_offset || (low_bits | region.start as u32) & (request.align - 1) != 0 {
+            return None;
+        }
+        spread_over_stacks(lanes, space, scratch);
+        Some((Layout::Offsets(region.host), space))
     }
 
     /// The third tier.
@@ -300,9 +218,41 @@ impl Memory<'_> {
     }
 }
 
-/// The layout for offsets into a region. Those into a stack are moved to each lane's own cells.
+/// The greatest of many offsets, and their `or`, kept as vectors until the end.
+#[derive(Default)]
+struct Spread {
+    greatest: [u32; 8],
+    bits: [u32; 8],
+}
+
+impl Spread {
+    /// Takes in a warp's offsets, and gives them back with 0 for the idle lanes.
+    #[inline(always)]
+    fn add(&mut self, simd: impl Simd, active: u32, mut offsets: Row<u32>) -> Row<u32> {
+        if active != !0 {
+            let active = simd.expand(active);
+            for lane in 0..WARP {
+                offsets[lane] &= active[lane];
+            }
+        }
+        for eighth in offsets.as_chunks::<8>().0 {
+            for lane in 0..8 {
+                self.greatest[lane] = self.greatest[lane].max(eighth[lane]);
+                self.bits[lane] |= eighth[lane];
+            }
+        }
+        offsets
+    }
+
+    #[inline(always)]
+    fn total(&self) -> (u32, u32) {
+        (self.greatest.into_iter().fold(0, u32::max), self.bits.into_iter().fold(0, |all, bits| all | bits))
+    }
+}
+
+/// Moves offsets into a stack to each lane's own cells.
 #[inline(always)]
-fn scattered(lanes: &Lanes<'_>, host: *mut u8, space: Space, scratch: &mut Scratch) -> (Layout, Space) {
+fn spread_over_stacks(lanes: &Lanes<'_>, space: Space, scratch: &mut Scratch) {
     if space == Space::Local {
         for warp in lanes.warps() {
             for (lane, offset) in
@@ -312,5 +262,4 @@ fn scattered(lanes: &Lanes<'_>, host: *mut u8, space: Space, scratch: &mut Scrat
             }
         }
     }
-    (Layout::Offsets(host), space)
 }

@@ -7,6 +7,7 @@
 //! a launch runs, and holds plain bytes. Workers race on it only where the kernel's blocks do, and then read
 //! some mixture of the bytes written; an address is copied out of it before it is checked, never after.
 
+mod address;
 mod blame;
 mod checked;
 mod global;
@@ -14,16 +15,18 @@ mod heap;
 mod local;
 mod locate;
 mod places;
+mod rows;
 mod shared;
 mod storage;
 mod view;
 
+pub(crate) use address::{AddressSlots, Addressing, Request};
 pub(crate) use checked::{Atomic, Checked, Plain};
 pub(crate) use global::GlobalMemory;
 pub(crate) use heap::Heap;
 pub(crate) use local::LocalMemory;
-pub(crate) use locate::{AddressSlots, Addressing, Request};
 pub(crate) use places::Scratch;
+use rows::Rows;
 pub(crate) use shared::{SharedLayout, SharedMemory};
 use storage::Region;
 pub(crate) use storage::Storage;

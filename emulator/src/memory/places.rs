@@ -2,8 +2,8 @@
 
 use ptxemu_trace::Space;
 
-use super::{Checked, Plain};
-use crate::lanes::{Bits, GANG_WARPS, Lane, Lanes, Mask, Row, Simd, Slot, WARP, Warp};
+use super::{Atomic, Checked, Plain, Rows};
+use crate::lanes::{Bits, GANG_WARPS, Lane, Lanes, Mask, Row, Simd, Slot, Source, WARP, Warp};
 
 /// Room for the places of one access.
 #[repr(align(64))]
@@ -26,7 +26,7 @@ pub(super) enum Layout {
     /// All in one place.
     One(*mut u8),
     /// Side by side in each warp.
-    Rows { first: *mut u8, pitch: isize },
+    Rows(Rows),
     /// In runs of eight lanes, side by side or all the `same`. The first row of offsets says where each starts.
     Eighths { host: *mut u8, same: bool },
     /// At the scratch's offsets from here.
@@ -65,12 +65,10 @@ impl<'a> Places<'a> {
 
     #[inline(always)]
     fn of_lane(&self, warp: Warp, lane: usize) -> *mut u8 {
-        let (warp, offsets) = (warp.index(), &self.scratch.offsets);
+        let (row, warp, offsets) = (warp, warp.index(), &self.scratch.offsets);
         match self.layout {
             Layout::One(host) => host,
-            Layout::Rows { first, pitch } => {
-                first.wrapping_offset(pitch * warp as isize).wrapping_add(lane * self.size)
-            }
+            Layout::Rows(rows) => rows.start(row).wrapping_add(lane * self.size),
             Layout::Eighths { host, same } => {
                 let within = if same { 0 } else { lane % 8 * self.size };
                 host.wrapping_add(offsets[0][4 * warp + lane % WARP / 8] as usize + within)
@@ -82,8 +80,7 @@ impl<'a> Places<'a> {
 
     /// Loads the `element`th `T` of each place into a slot.
     ///
-    /// With `lend`, the slot may be left pointing at guest memory. The lowering allows that only for a transient
-    /// slot with nothing that writes memory up to its last use.
+    /// With `lend`, the slot may be left pointing at guest memory: see [`Rows::lend`].
     #[inline(always)]
     pub(crate) fn load<T: Lane + Plain>(
         &self,
@@ -98,21 +95,11 @@ impl<'a> Places<'a> {
         match self.layout {
             Layout::One(host) => {
                 // SAFETY: see `new`.
-                lanes.set_uniform(
-                    simd,
-                    slot,
-                    unsafe { host.add(skip).cast::<T>().read_unaligned() }.into_raw(),
-                );
+                lanes.set_uniform(simd, slot, unsafe { read::<T>(host.add(skip)) }.into_raw());
             }
-            Layout::Rows { first, pitch } if lend && scalar && size_of::<T>() == size_of::<T::Word>() => {
-                assert!(slot.class() == T::CLASS);
-                // SAFETY: see `new` and above.
-                unsafe { lanes.borrow(slot, first, pitch) }
-            }
-            _ => simd.outlined(
-                #[inline(always)]
-                || self.load_lanes::<T>(simd, lanes, slot, skip),
-            ),
+            Layout::Rows(rows) if scalar && lend && rows.lend::<T>(lanes, slot) => {}
+            Layout::Rows(rows) if scalar => rows.load::<T>(simd, lanes, slot),
+            _ => self.load_lanes::<T>(simd, lanes, slot, skip),
         }
     }
 
@@ -120,54 +107,54 @@ impl<'a> Places<'a> {
     fn load_lanes<T: Lane + Plain>(&self, simd: impl Simd, lanes: &Lanes<'_>, slot: Slot, skip: usize) {
         let (dest, scalar, offsets) =
             (lanes.dest::<T>(simd, slot), self.size == size_of::<T>(), &self.scratch.offsets);
-        // SAFETY: see `new`. Every pointer given to it is a lane's place.
-        let read = |place: *mut u8| unsafe { place.add(skip).cast::<T>().read_unaligned() };
-        match self.layout {
-            Layout::Rows { first, pitch } if scalar => {
-                for warp in lanes.warps() {
-                    let (start, mut row) =
-                        (first.wrapping_offset(pitch * warp.index() as isize), Row::default());
-                    for (lane, word) in row.iter_mut().enumerate() {
-                        *word = read(start.wrapping_add(lane * size_of::<T>())).into_word();
-                    }
-                    dest.put(simd, warp, row);
-                }
-            }
-            Layout::Eighths { host, same } if same || scalar => {
-                for warp in lanes.warps() {
-                    let start =
-                        |lane: usize| host.wrapping_add(offsets[0][4 * warp.index() + lane / 8] as usize);
-                    let mut row = Row::default();
-                    if same {
-                        (0..WARP)
-                            .step_by(8)
-                            .for_each(|lane| row[lane..lane + 8].fill(read(start(lane)).into_word()));
-                        dest.put(simd, warp, row);
-                    } else {
-                        for lane in (0..WARP).step_by(8) {
-                            // SAFETY: see `new`; these are eight lanes' places.
-                            let run = unsafe { start(lane).cast::<[T; 8]>().read_unaligned() };
-                            (0..8).for_each(|nth| row[lane + nth] = run[nth].into_word());
+        // SAFETY: see `new`. Only places that the layout has are read.
+        unsafe {
+            match self.layout {
+                Layout::Eighths { host, same: true } => {
+                    for warp in lanes.warps() {
+                        let mut row = Row::default();
+                        for (nth, eighth) in row.as_chunks_mut::<8>().0.iter_mut().enumerate() {
+                            *eighth =
+                                [read::<T>(host.add(offsets[0][4 * warp.index() + nth] as usize + skip))
+                                    .into_word(); 8];
                         }
                         dest.put(simd, warp, row);
                     }
                 }
-            }
-            Layout::Offsets(host) => {
-                for warp in lanes.warps() {
-                    let (active, offsets) = (lanes.active_in(warp), &offsets[warp.index()]);
-                    let value = |lane: usize| read(host.wrapping_add(offsets[lane % WARP] as usize));
-                    if active == !0 || active.count_ones() > SPARSE && !dest.keeps_idle_lanes() {
-                        (0..WARP).for_each(|lane| dest.set(warp, lane, value(lane)));
-                    } else {
-                        Bits(active).for_each(|lane| dest.set(warp, lane, value(lane)));
+                Layout::Eighths { host, same: false } if scalar => {
+                    for warp in lanes.warps() {
+                        let mut row = Row::default();
+                        for (nth, eighth) in row.as_chunks_mut::<8>().0.iter_mut().enumerate() {
+                            *eighth =
+                                words(read::<[T; 8]>(host.add(offsets[0][4 * warp.index() + nth] as usize)));
+                        }
+                        dest.put(simd, warp, row);
                     }
                 }
-            }
-            _ => {
-                for warp in lanes.warps() {
-                    Bits(lanes.active_in(warp))
-                        .for_each(|lane| dest.set(warp, lane, read(self.of_lane(warp, lane))));
+                Layout::Offsets(host) => {
+                    let (host, most_sparse) = (
+                        host.wrapping_add(skip),
+                        if dest.keeps_idle_lanes() { WARP as u32 - 1 } else { SPARSE },
+                    );
+                    for warp in lanes.warps() {
+                        let (active, offsets) = (lanes.active_in(warp), &offsets[warp.index()]);
+                        if active.count_ones() > most_sparse {
+                            for lane in 0..WARP {
+                                dest.set(warp, lane, read(host.add(offsets[lane] as usize)));
+                            }
+                        } else {
+                            for lane in Bits(active) {
+                                dest.set(warp, lane, read(host.add(offsets[lane] as usize)));
+                            }
+                        }
+                    }
+                }
+                _ => {
+                    for warp in lanes.warps() {
+                        for lane in Bits(lanes.active_in(warp)) {
+                            dest.set(warp, lane, read(self.of_lane(warp, lane).add(skip)));
+                        }
+                    }
                 }
             }
         }
@@ -184,52 +171,56 @@ impl<'a> Places<'a> {
     ) {
         let (skip, scalar) = (element * size_of::<T>(), self.size == size_of::<T>());
         assert!(skip + size_of::<T>() <= self.size);
-        let (source, offsets) = (lanes.source::<T>(simd, slot), &self.scratch.offsets);
-        // SAFETY: see `new`. Every pointer given to it is an active lane's place.
-        let write = |place: *mut u8, value: T| unsafe { place.add(skip).cast::<T>().write_unaligned(value) };
-        let write_runs = |warp: Warp, start: &dyn Fn(usize) -> *mut u8| {
-            let (active, row) = (lanes.active_in(warp), source.row(simd, warp));
-            let mut rest = active;
-            for lane in (0..WARP).step_by(8).filter(|lane| active >> lane & 0xff == 0xff) {
-                let run: [T; 8] = std::array::from_fn(|nth| T::from_word(row[lane + nth]));
-                // SAFETY: see `new`; these are eight active lanes' places.
-                unsafe { start(lane).cast::<[T; 8]>().write_unaligned(run) };
-                rest &= !(0xff << lane);
-            }
-            for lane in Bits(rest) {
-                write(start(lane & !7).wrapping_add(lane % 8 * size_of::<T>()), source.get(warp, lane));
-            }
-        };
         match self.layout {
-            Layout::Rows { first, pitch } if scalar => {
-                for warp in lanes.warps() {
-                    let start = first.wrapping_offset(pitch * warp.index() as isize);
-                    write_runs(warp, &|lane| start.wrapping_add(lane * size_of::<T>()));
-                }
-            }
-            Layout::Eighths { host, same: false } if scalar => {
-                for warp in lanes.warps() {
-                    write_runs(warp, &|lane| {
-                        host.wrapping_add(offsets[0][4 * warp.index() + lane % WARP / 8] as usize)
-                    });
-                }
-            }
-            Layout::Offsets(host) => {
-                for warp in lanes.warps() {
-                    let (active, offsets) = (lanes.active_in(warp), &offsets[warp.index()]);
-                    let put = |lane: usize| {
-                        write(host.wrapping_add(offsets[lane % WARP] as usize), source.get(warp, lane))
-                    };
-                    if active == !0 { (0..WARP).for_each(put) } else { Bits(active).for_each(put) }
-                }
-            }
-            _ => {
-                for warp in lanes.warps() {
-                    Bits(lanes.active_in(warp))
-                        .for_each(|lane| write(self.of_lane(warp, lane), source.get(warp, lane)));
+            Layout::Rows(rows) if scalar => rows.store::<T>(simd, lanes, slot),
+            _ => self.scatter(simd, lanes, lanes.source::<T>(simd, slot), skip),
+        }
+    }
+
+    #[inline(always)]
+    fn scatter<T: Lane + Plain>(
+        &self,
+        simd: impl Simd,
+        lanes: &Lanes<'_>,
+        source: Source<'_, T>,
+        skip: usize,
+    ) {
+        let (layout, scalar, offsets) = (self.layout, self.size == size_of::<T>(), &self.scratch.offsets);
+        for warp in lanes.warps() {
+            let active = lanes.active_in(warp);
+            // SAFETY: see `new`. Only active lanes' places are written.
+            unsafe {
+                match layout {
+                    Layout::Eighths { host, same: false } if scalar && active == !0 => {
+                        for (nth, eighth) in source.row(simd, warp).as_chunks::<8>().0.iter().enumerate() {
+                            write(
+                                host.add(offsets[0][4 * warp.index() + nth] as usize),
+                                values::<T, 8>(*eighth),
+                            );
+                        }
+                    }
+                    Layout::Offsets(host) if active == !0 => {
+                        for lane in 0..WARP {
+                            write(
+                                host.add(offsets[warp.index()][lane] as usize + skip),
+                                source.get(warp, lane),
+                            );
+                        }
+                    }
+                    _ => {
+                        for lane in Bits(active) {
+                            write(self.of_lane(warp, lane).add(skip), source.get(warp, lane));
+                        }
+                    }
                 }
             }
         }
+    }
+
+    /// Whether the places are in one region that no other worker can reach.
+    #[inline(always)]
+    fn is_private(&self) -> bool {
+        self.space != Space::Generic && (self.alone || self.space != Space::Global)
     }
 
     /// Visits each active lane's place, lowest lane first.
@@ -253,27 +244,85 @@ impl<'a> Places<'a> {
         }
     }
 
-    /// As [`for_each`](Self::for_each), but quickly, and only if the lanes are scattered over one region that no
-    /// other worker can reach and their places hold one `T`. Says whether they were.
+    /// Replaces the `T` in each place by `update(it, operand, is_global)` in one step, lowest lane first, and gives
+    /// the old ones to `old` if there is such a slot. Says whether global memory may have changed.
     #[inline(always)]
-    pub(crate) fn for_each_private<T>(
+    pub(crate) fn update<T: Lane + Atomic>(
         &self,
+        simd: impl Simd,
         lanes: &Lanes<'_>,
-        mut visit: impl FnMut(Warp, usize, Checked<'_>),
+        (operand, old): (Slot, Option<Slot>),
+        update: impl Fn(T, T, bool) -> T + Copy,
     ) -> bool {
-        let Layout::Offsets(host) = self.layout else { return false };
-        if self.size != size_of::<T>() || self.space == Space::Global && !self.alone {
-            return false;
+        assert!(self.size == size_of::<T>());
+        let (source, global) = (lanes.source::<T>(simd, operand), self.space == Space::Global);
+        if let (Layout::Offsets(host), None, true) = (self.layout, old, self.is_private()) {
+            for warp in lanes.warps() {
+                let (active, offsets) = (lanes.active_in(warp), &self.scratch.offsets[warp.index()]);
+                // SAFETY: see `new`. Only active lanes' places are used.
+                unsafe {
+                    if active == !0 {
+                        for lane in 0..WARP {
+                            let place = host.add(offsets[lane] as usize);
+                            write(place, update(read(place), source.get(warp, lane), global));
+                        }
+                    } else {
+                        for lane in Bits(active) {
+                            let place = host.add(offsets[lane] as usize);
+                            write(place, update(read(place), source.get(warp, lane), global));
+                        }
+                    }
+                }
+            }
+            return global;
         }
-        for warp in lanes.warps() {
-            let (active, offsets) = (lanes.active_in(warp), &self.scratch.offsets[warp.index()]);
-            let mut visit = |lane: usize| {
-                let place = host.wrapping_add(offsets[lane % WARP] as usize);
-                // SAFETY: see `new`.
-                visit(warp, lane, unsafe { Checked::new(place, size_of::<T>(), self.space, true) });
-            };
-            if active == !0 { (0..WARP).for_each(&mut visit) } else { Bits(active).for_each(&mut visit) }
-        }
-        true
+        let (dest, mut changed) = (old.map(|slot| lanes.dest::<T>(simd, slot)), false);
+        self.for_each(
+            lanes,
+            #[inline(always)]
+            |warp, lane, place| {
+                let (operand, global) = (source.get(warp, lane), place.space() == Space::Global);
+                let (old, new) = place.update(0, |cell| update(cell, operand, global));
+                changed |= global && old != new;
+                if let Some(dest) = &dest {
+                    dest.set(warp, lane, old);
+                }
+            },
+        );
+        changed
     }
+}
+
+/// # Safety
+/// A whole `T` of guest memory is there.
+#[inline(always)]
+pub(super) unsafe fn read<T: Plain>(place: *mut u8) -> T {
+    // SAFETY: the caller vouches for the place.
+    unsafe { place.cast::<T>().read_unaligned() }
+}
+
+/// # Safety
+/// A whole `T` of guest memory is there.
+#[inline(always)]
+pub(super) unsafe fn write<T: Plain>(place: *mut u8, value: T) {
+    // SAFETY: the caller vouches for the place.
+    unsafe { place.cast::<T>().write_unaligned(value) }
+}
+
+#[inline(always)]
+pub(super) fn words<T: Lane, const N: usize>(values: [T; N]) -> [T::Word; N] {
+    let mut words = [T::Word::default(); N];
+    for lane in 0..N {
+        words[lane] = values[lane].into_word();
+    }
+    words
+}
+
+#[inline(always)]
+pub(super) fn values<T: Lane, const N: usize>(words: [T::Word; N]) -> [T; N] {
+    let mut values = [T::from_word(words[0]); N];
+    for lane in 0..N {
+        values[lane] = T::from_word(words[lane]);
+    }
+    values
 }

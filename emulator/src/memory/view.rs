@@ -104,15 +104,26 @@ impl<'a> Memory<'a> {
         Self { device, cache, shared, own_shared, rank, local, alone, progressed: Cell::new(false) }
     }
 
-    /// The only region that might hold an address of the global, constant or parameter space.
     #[inline(always)]
-    pub(super) fn device_region(&self, address: u64) -> Region {
+    fn cache_entry(&self, address: u64) -> &Cell<Region> {
         let spacing = if address >> 32 == 0 {
             GlobalMemory::CONST_SPACING_BITS
         } else {
             GlobalMemory::GLOBAL_SPACING_BITS
         };
-        let cached = &self.cache.0[(address >> spacing) as usize / 2 % self.cache.0.len()];
+        &self.cache.0[(address >> spacing) as usize / 2 % self.cache.0.len()]
+    }
+
+    /// A region that may hold an address of the global space, if it was used lately.
+    #[inline(always)]
+    pub(super) fn cached_region(&self, address: u64) -> Region {
+        self.cache_entry(address | 1 << 32).get()
+    }
+
+    /// The only region that might hold an address of the global, constant or parameter space.
+    #[inline(always)]
+    pub(super) fn device_region(&self, address: u64) -> Region {
+        let cached = self.cache_entry(address);
         if cached.get().contains(address) { cached.get() } else { self.look_up(address, cached) }
     }
 

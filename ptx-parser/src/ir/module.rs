@@ -73,6 +73,11 @@ impl Module {
         functions.filter(|(_, function)| function.is_kernel && function.body.is_some())
     }
 
+    /// The function that a name stands for, through any number of `.alias` directives.
+    pub fn resolve_alias(&self, id: FunctionId) -> FunctionId {
+        std::iter::successors(Some(id), |&id| self[id].alias_of).last().unwrap_or(id)
+    }
+
     /// The path of the `.file` with that index.
     pub fn file_path(&self, index: u32) -> Option<&str> {
         self.files.iter().find(|file| file.index == index).map(|file| file.path.as_str())

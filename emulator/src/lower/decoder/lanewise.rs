@@ -63,6 +63,14 @@ pub(crate) enum Known {
     Predicate(Mask),
 }
 
+impl Known {
+    /// A predicate that is the same in every lane.
+    #[inline(always)]
+    pub(crate) fn truth(holds: bool) -> Self {
+        Self::Affine(Affine::uniform(holds.into_raw()))
+    }
+}
+
 impl From<Affine> for Known {
     #[inline(always)]
     fn from(affine: Affine) -> Self {
@@ -83,28 +91,35 @@ where
     Arguments: Send + Sync + 'static,
 {
     #[inline(always)]
-    fn run(&self, simd: impl Simd, cx: &mut Context<'_>, operands: &Operands) -> Result<(), Stop> {
-        let (lanes, inputs) = (&cx.lanes, operands.first::<N>());
-        let (mut shape, mut values) = (Shape::UNIFORM, [Affine::default(); N]);
-        for nth in 0..N {
-            (shape, values[nth]) = (shape | lanes.shape(inputs[nth]), lanes.affine(inputs[nth]));
+    fn shortcut(&self, simd: impl Simd, cx: &Context<'_>, operands: &Operands) -> bool {
+        let (lanes, inputs, output) = (&cx.lanes, operands.first::<N>(), operands.output());
+        let shape = inputs.iter().fold(Shape::UNIFORM, |shape, &slot| shape | lanes.shape(slot));
+        if shape == Shape::VARYING || F::Output::CLASS != Class::Predicate && lanes.blends(output) {
+            return false;
         }
-        if shape == Shape::UNIFORM {
-            lanes.set_uniform(
-                simd,
-                operands.output(),
+        let values: [Affine; N] = std::array::from_fn(|nth| lanes.affine(inputs[nth]));
+        let known = match shape {
+            Shape::UNIFORM => Known::Affine(Affine::uniform(
                 self.function.on_bits(std::array::from_fn(|nth| values[nth].base)),
-            );
-            return Ok(());
+            )),
+            _ => match (self.rule)(lanes, values) {
+                Some(known) => known,
+                None => return false,
+            },
+        };
+        match known {
+            Known::Affine(value) if !lanes.blends(output) => {
+                lanes.set_affine::<F::Output>(simd, output, value)
+            }
+            Known::Affine(truth) => lanes.set_predicate(output, Mask::from_words(|_| truth.base as u32)),
+            Known::Predicate(mask) => lanes.set_predicate(output, mask),
         }
-        match if shape == Shape::AFFINE { (self.rule)(lanes, values) } else { None } {
-            Some(Known::Affine(value)) => lanes.set_affine::<F::Output>(simd, operands.output(), value),
-            Some(Known::Predicate(mask)) => lanes.set_predicate(operands.output(), mask),
-            None => simd.outlined(
-                #[inline(always)]
-                move || self.function.on_lanes(simd, lanes, operands.output(), operands.first()),
-            ),
-        }
+        true
+    }
+
+    #[inline(always)]
+    fn run(&self, simd: impl Simd, cx: &mut Context<'_>, operands: &Operands) -> Result<(), Stop> {
+        self.function.on_lanes(simd, &cx.lanes, operands.output(), operands.first());
         Ok(())
     }
 }

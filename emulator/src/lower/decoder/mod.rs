@@ -44,10 +44,12 @@ pub(crate) fn refuse<T>(why: impl Into<String>) -> Decoded<T> {
 /// [`Transfer::lane`] is the number in the warp.
 pub(crate) type Describe = Arc<dyn Fn(&Context<'_>, &[Slot], usize, &mut Vec<Transfer>) + Send + Sync>;
 
-/// A branch, to instructions by their index in the function.
+/// Where an instruction sends lanes. Instructions are named by their index in the function.
 pub(crate) enum Leave {
     Jump(usize),
     Switch(Value, Vec<usize>),
+    /// To the function at an address, by an exit that the instruction adds itself.
+    CallPointer(Value),
 }
 
 pub(super) enum Item {

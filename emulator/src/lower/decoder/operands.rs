@@ -57,6 +57,11 @@ impl<'s> Decoder<'s, '_> {
             || matches!(destination, Operand::Register(it, _) if results.contains(&it.variable))
     }
 
+    /// Whether a generator may look at any register.
+    pub(crate) fn reads_values(&self) -> bool {
+        self.scope.link.variant.register_values
+    }
+
     /// A scalar source of up to 64 bits.
     pub(crate) fn read(&mut self, operand: &Operand, ty: Type) -> Decoded<Value> {
         self.read_as(operand, ty, Width::Exact)
