@@ -137,6 +137,8 @@ impl Cluster {
                     flow,
                     barriers,
                     cluster,
+                    limit: 0,
+                    fault: None,
                     warps: 0,
                     lanes: 0,
                     living,

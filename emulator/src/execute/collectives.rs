@@ -16,11 +16,17 @@ impl<'a, S: Simd> Runner<'a, S> {
     #[inline(always)]
     pub(super) fn has_all_members(&self, block: &Block) -> bool {
         let lanes = &self.cx.lanes;
-        let absent = (self.cx.alive & Mask::of_warps(lanes.warp_bits())).without(lanes.active());
-        absent.is_empty()
-            || lanes
-                .uniform(members_slot(block))
-                .is_some_and(|it| (absent & Mask::from_words(|_| it as u32)).is_empty())
+        self.lanes == self.warps * WARP as u64
+            || self.simd.outlined(
+                #[inline(always)]
+                || {
+                    let members =
+                        lanes.uniform(members_slot(block)).map_or(u32::MAX, |members| members as u32);
+                    let wanted =
+                        self.cx.alive & Mask::of_warps(lanes.warp_bits()) & Mask::from_words(|_| members);
+                    wanted.without(lanes.active()).is_empty()
+                },
+            )
     }
 
     pub(super) fn wait_for_members(&mut self, path: Path, block: &Block) -> Ran {

@@ -1,6 +1,7 @@
 //! All that a gang keeps between its turns. One `Gang` serves many blocks, one after another.
 
 use super::Grid;
+use super::detours::Detour;
 use super::frames::Frames;
 use super::groups::Groups;
 use super::paths::{Path, Paths};
@@ -25,6 +26,8 @@ pub(super) struct Gang {
 /// Where the gang's lanes are.
 pub(super) struct Flow {
     pub paths: Paths,
+    /// Empty but while a path is being followed.
+    pub detours: Vec<Detour>,
     pub frames: Frames,
     pub polls: Polls,
     pub gathering: Gathering,
@@ -36,7 +39,14 @@ impl Gang {
     pub(super) fn new(grid: &Grid<'_>) -> Self {
         let paths = Paths { keys: Keys::for_policy(grid.options.policy), ..Paths::default() };
         let (polls, gathering) = Default::default();
-        let flow = Flow { paths, frames: Frames::new(grid.program), polls, gathering, prepared: false };
+        let flow = Flow {
+            paths,
+            detours: Vec::new(),
+            frames: Frames::new(grid.program),
+            polls,
+            gathering,
+            prepared: false,
+        };
         let (local, groups) = Default::default();
         Self { flow, local, groups, alive: Mask::NONE, living: 0, polled: 0, warp_instructions: 0, slept: 0 }
     }

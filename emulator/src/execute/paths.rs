@@ -53,26 +53,17 @@ impl Paths {
     /// Makes a path ready, merging it with any that stands at the same place.
     #[inline(always)]
     pub(super) fn insert(&mut self, frames: &Frames, path: Path) {
-        let Path { mask, frame, depth, block, live } = path;
-        let in_order = self.keys.is_none()
-            && self.ready.last().is_none_or(|next| next.frame == frame && next.block >= block);
+        let is_first = |next: &Path| next.frame == path.frame && next.block >= path.block;
+        let in_order = self.keys.is_none() && self.ready.last().is_none_or(is_first);
         match self.ready.last_mut() {
-            _ if !in_order => self.insert_anywhere(frames, mask, (frame, depth, block), live),
-            Some(next) if next.block == block => next.mask |= mask,
+            _ if !in_order => self.insert_anywhere(frames, path),
+            Some(next) if next.block == path.block => next.mask |= path.mask,
             _ => self.ready.push(path),
         }
     }
 
-    /// It takes the path in pieces, so that the quick cases needn't put it together in memory first.
     #[inline(never)]
-    fn insert_anywhere(
-        &mut self,
-        frames: &Frames,
-        mask: Mask,
-        (frame, depth, block): (FrameId, u32, BlockId),
-        live: LiveSet,
-    ) {
-        let path = Path { mask, frame, depth, block, live };
+    fn insert_anywhere(&mut self, frames: &Frames, path: Path) {
         if let Some(keys) = &mut self.keys {
             keys.arrive(&path);
         }
@@ -89,15 +80,6 @@ impl Paths {
             }
         }
         self.ready.insert(at, path);
-    }
-
-    /// Takes the next path, if it stands at a block that the running one is going on to, and may merge with it.
-    #[inline(always)]
-    pub(super) fn take_waiting_at(&mut self, running: &Path, block: BlockId) -> Option<Mask> {
-        let merges = self.keys.is_none() && block > running.block;
-        self.ready
-            .pop_if(|next| merges && (next.frame, next.block) == (running.frame, block))
-            .map(|next| next.mask)
     }
 
     /// The first block at which a running path must stop and see whether another comes before it.

@@ -7,8 +7,8 @@ use super::paths::Path;
 use super::policy::Fork;
 use super::{Context, Stop};
 use crate::FaultKind;
-use crate::lanes::{LiveSet, Mask, Simd};
-use crate::program::{Block, BlockId, Exit, Op, Split};
+use crate::lanes::{Mask, Simd};
+use crate::program::{Block, BlockId, Exit, Split};
 
 /// A fault, with the instruction and the call in which it happened.
 pub(super) struct Halt {
@@ -19,12 +19,25 @@ pub(super) struct Halt {
 
 pub(super) type Ran<T = ()> = Result<T, Halt>;
 
+/// Why the inner loop stopped at a block.
+#[derive(Clone, Copy)]
+enum Ended {
+    /// Its exit is yet to be taken.
+    AtExit,
+    /// The lanes go on to this block, but others may come first.
+    Towards(BlockId),
+    Faulted,
+}
+
 pub(super) struct Runner<'a, S> {
     pub simd: S,
     pub cx: Context<'a>,
     pub flow: &'a mut Flow,
     pub barriers: &'a mut Barriers,
     pub cluster: &'a mut ClusterBarrier,
+    /// The first block at which the running path must see whether another comes before it.
+    pub limit: BlockId,
+    pub fault: Option<(Stop, u32)>,
     /// How many warps and lanes are active.
     pub warps: u64,
     pub lanes: u64,
@@ -75,124 +88,112 @@ impl<'a, S: Simd> Runner<'a, S> {
     #[cold]
     pub(super) fn prologue(&mut self, frame: FrameId) -> Ran {
         self.switch_to(frame, self.cx.lanes.geometry.threads);
-        self.run_ops(&self.cx.function.prologue, frame)
-    }
-
-    #[inline(always)]
-    fn run_ops(&mut self, ops: &[Op], frame: FrameId) -> Ran {
-        for op in ops {
+        self.cx.function.prologue.iter().try_for_each(|op| {
             op.handler.run(self.simd, &mut self.cx, &op.operands).map_err(|stop| Halt {
                 stop,
                 frame,
                 pc: op.pc,
-            })?;
-        }
-        Ok(())
+            })
+        })
     }
 
-    /// Runs a path, and the paths that it splits into and merges with, for as long as the next step is obvious.
+    /// Runs a path for as long as what comes next is obvious.
     #[inline(always)]
     fn follow(&mut self, mut path: Path) -> Ran {
         self.switch_to(path.frame, path.mask);
-        let (blocks, mut limit) = (&*self.cx.function.blocks, self.flow.paths.limit(&path));
-        self.resume();
+        self.limit = self.flow.paths.limit(&path);
+        self.count_active();
+        self.flow.polls.see(&self.cx.lanes, &self.cx.alive);
+        let simd = self.simd;
+        let (at, ended) = simd.outlined(
+            #[inline(always)]
+            || self.run_blocks(path.block),
+        );
+        let block = &self.cx.function.blocks[at as usize];
+        (path.mask, path.block) = (self.cx.lanes.active(), at);
+        self.end_detours(&path);
+        match (ended, &block.exit) {
+            (Ended::Faulted, _) => Err(self
+                .fault
+                .take()
+                .map(|(stop, pc)| Halt { stop, frame: path.frame, pc })
+                .expect("it was kept")),
+            (Ended::Towards(next), _) => {
+                self.part(&path, &[(next, path.mask)], Split::Guard);
+                Ok(())
+            }
+            (Ended::AtExit, Exit::Finish) => self.finish(path.frame),
+            (Ended::AtExit, _) => simd.outlined(
+                #[inline(always)]
+                || self.leave(path, block),
+            ),
+        }
+    }
+
+    /// The inner loop. It uses no vector itself, so that all it needs stays in registers across the operations.
+    #[inline(always)]
+    fn run_blocks(&mut self, mut at: BlockId) -> (BlockId, Ended) {
+        let (simd, blocks) = (self.simd, &*self.cx.function.blocks);
         loop {
-            let block = &blocks[path.block as usize];
+            let block = &blocks[at as usize];
             self.cx.warp_instructions += self.warps * u64::from(block.instructions);
             self.thread_instructions += self.lanes * u64::from(block.instructions);
-            self.run_ops(&block.ops, path.frame)?;
-            let next = if let Exit::Branch { taken, split } = block.exit {
-                let [predicate] = block.exit_operands.first();
-                match self.cx.lanes.uniform(predicate) {
-                    Some(0) => block.next,
-                    Some(_) => taken,
-                    None => match self.branch(&path, block, (taken, split), &mut limit) {
-                        Some(next) => next,
-                        None => return Ok(()),
-                    },
+            for op in &block.ops {
+                if let Err(stop) = op.handler.run(simd, &mut self.cx, &op.operands) {
+                    return (at, self.keep_fault(stop, op.pc));
                 }
-            } else if matches!(block.exit, Exit::Jump)
-                || matches!(block.exit, Exit::WholeBlock) && self.is_whole_block()
-            {
-                block.next
-            } else if let Exit::Collective { handler, .. } = &block.exit
-                && self.has_all_members(block)
-            {
-                let ran = handler.run(self.simd, &mut self.cx, &block.exit_operands);
-                ran.map_err(|stop| Halt { stop, frame: path.frame, pc: block.exit_pc })?;
-                block.next
-            } else if let Exit::Finish = block.exit {
-                return self.finish(path.frame);
-            } else {
-                let (frame, depth, at) = (path.frame, path.depth, path.block);
-                return self.simd.outlined(
-                    #[inline(always)]
-                    move || {
-                        self.leave(
-                            Path { mask: self.cx.lanes.active(), frame, depth, block: at, live: block.live },
-                            block,
-                        )
-                    },
-                );
-            };
-            if next >= limit || next <= path.block && self.may_make_way() {
-                let Some(waiting) = self.flow.paths.take_waiting_at(&path, next) else {
-                    self.part(&path, &[(next, self.cx.lanes.active())], Split::Guard);
-                    return Ok(());
-                };
-                self.cx.lanes.activate(self.simd, self.cx.lanes.active() | waiting);
-                self.cx.lanes.protected = self.flow.paths.protected(path.frame, path.depth);
-                limit = self.flow.paths.limit(&path);
-                self.resume();
             }
-            path.block = next;
+            let next = match &block.exit {
+                Exit::Branch { taken, .. } => {
+                    match self.cx.lanes.uniform(block.exit_operands.first::<1>()[0]) {
+                        Some(0) => block.next,
+                        Some(_) => *taken,
+                        None => match self.branch(at, block, *taken) {
+                            Some(next) => next,
+                            None => return (at, Ended::AtExit),
+                        },
+                    }
+                }
+                Exit::Jump => block.next,
+                Exit::WholeBlock if self.is_whole_block() => block.next,
+                Exit::Collective { handler, .. } if self.has_all_members(block) => {
+                    if let Err(stop) = handler.run(simd, &mut self.cx, &block.exit_operands) {
+                        return (at, self.keep_fault(stop, block.exit_pc));
+                    }
+                    block.next
+                }
+                _ => return (at, Ended::AtExit),
+            };
+            if next <= at && self.may_make_way() || next >= self.limit && !self.rejoin(next) {
+                return (at, Ended::Towards(next));
+            }
+            at = next;
         }
     }
 
-    /// Takes a branch on which the lanes may disagree. Gives the block for those that stay active, unless the next
-    /// path has to be chosen afresh.
-    #[inline(always)]
-    fn branch(
-        &mut self,
-        path: &Path,
-        block: &Block,
-        (taken, split): (BlockId, Split),
-        limit: &mut BlockId,
-    ) -> Option<BlockId> {
-        let [predicate] = block.exit_operands.first();
-        let (jumping, staying) = self.simd.split(self.cx.lanes.active(), self.cx.lanes.predicate(predicate));
-        if self.simd.warps(jumping) == 0 {
-            return Some(block.next);
-        } else if self.simd.warps(staying) == 0 {
-            return Some(taken);
-        }
-        let (first, last) = (taken.min(block.next), taken.max(block.next));
-        if first >= last.min(*limit) || first <= path.block && self.may_make_way() {
-            self.part(path, &[(taken, jumping), (block.next, staying)], split);
-            return None;
-        }
-        let (running, waiting) = if first == taken { (jumping, staying) } else { (staying, jumping) };
-        let live = self.cx.function.blocks[last as usize].live;
-        self.flow.paths.insert(&self.flow.frames, Path { mask: waiting, block: last, live, ..*path });
-        self.cx.lanes.protected |= live;
-        self.cx.lanes.activate(self.simd, running);
-        *limit = last.min(*limit);
-        self.resume();
-        Some(first)
+    #[cold]
+    fn keep_fault(&mut self, stop: Stop, pc: u32) -> Ended {
+        self.fault = Some((stop, pc));
+        Ended::Faulted
     }
 
-    /// Takes note of the lanes that have just become the active ones.
+    /// Takes note of how many lanes have just become the active ones.
     #[inline(always)]
-    fn resume(&mut self) {
-        let active = self.cx.lanes.active();
-        (self.warps, self.lanes) = (self.cx.lanes.warp_bits().count_ones().into(), active.count().into());
-        self.flow.polls.see(&self.cx.lanes, &self.cx.alive);
+    pub(super) fn count_active(&mut self) {
+        (self.warps, self.lanes) =
+            (self.cx.lanes.warp_bits().count_ones().into(), self.cx.lanes.active().count().into());
     }
 
     #[inline(always)]
     fn leave(&mut self, path: Path, block: &'a Block) -> Ran {
         let halt = |stop| Halt { stop, frame: path.frame, pc: block.exit_pc };
         match &block.exit {
+            Exit::Branch { taken, split } => {
+                let (jumping, staying) =
+                    self.simd.split(path.mask, self.cx.lanes.predicate(block.exit_operands.first::<1>()[0]));
+                self.part(&path, &[(*taken, jumping), (block.next, staying)], *split);
+                Ok(())
+            }
             Exit::Switch { targets, split } => self.switch(&path, block, targets, *split).map_err(halt),
             Exit::Call { function } => self.call(&path, block, *function),
             Exit::CallPointer => self.call_pointers(&path, block),
@@ -204,7 +205,7 @@ impl<'a, S: Simd> Runner<'a, S> {
             Exit::ClusterArrive => self.arrive_in_cluster(&path, block).map_err(halt),
             Exit::ClusterWait => self.wait_for_cluster(path, block).map_err(halt),
             Exit::Collective { .. } => self.wait_for_members(path, block),
-            Exit::Jump | Exit::Branch { .. } | Exit::Finish => unreachable!("`follow` takes these itself"),
+            Exit::Jump | Exit::Finish => unreachable!("`follow` takes these itself"),
         }
     }
 
@@ -245,16 +246,9 @@ impl<'a, S: Simd> Runner<'a, S> {
     /// Sends the lanes of the running path on to their blocks.
     #[inline(always)]
     fn part(&mut self, from: &Path, sides: &[(BlockId, Mask)], split: Split) {
-        let (frame, depth, block) = (from.frame, from.depth, from.block);
         self.simd.outlined(
             #[inline(always)]
-            move || {
-                self.send_all(
-                    &Path { mask: Mask::NONE, frame, depth, block, live: LiveSet::LEAST },
-                    sides,
-                    split,
-                )
-            },
+            || self.send_all(from, sides, split),
         );
     }
 
@@ -284,7 +278,7 @@ impl<'a, S: Simd> Runner<'a, S> {
     }
 
     #[inline(always)]
-    fn may_make_way(&self) -> bool {
+    pub(super) fn may_make_way(&self) -> bool {
         self.cx.polled != 0 || self.turn_is_over()
     }
 

@@ -9,8 +9,8 @@ use ptxemu_trace::Access;
 use super::parameter;
 use crate::execute::{Context, Handler, Operands, Operation, Stop, scalar};
 use crate::lanes::{Class, Lane, Simd};
-use crate::lower::{Algebra, Decoded, Decoder, Effect, Value, Width, refuse};
-use crate::memory::{Aperture, Plain, Request};
+use crate::lower::{Address, Algebra, Decoded, Decoder, Effect, Value, Width, refuse};
+use crate::memory::{Aperture, Plain, Request, Rows};
 
 /// What only tells the caches how to treat the data.
 const CACHE_HINTS: &[Flag] = {
@@ -87,12 +87,12 @@ pub(super) fn load(d: &mut Decoder<'_, '_>) -> Decoded {
         (d.address(place, aperture)?, Request::natural(aperture, Access::Load, data.size()));
     d.trace_access(&address, request, !0);
     let handler = match data.ty {
-        Type::S8 => Load::<i8>::handler(request),
-        Type::S16 => Load::<i16>::handler(request),
-        ty if ty.bits() == 8 => Load::<u8>::handler(request),
-        ty if ty.bits() == 16 => Load::<u16>::handler(request),
-        ty if ty.bits() == 32 => Load::<u32>::handler(request),
-        _ => Load::<u64>::handler(request),
+        Type::S8 => handler::<i8, false>(request, &address),
+        Type::S16 => handler::<i16, false>(request, &address),
+        ty if ty.bits() == 8 => handler::<u8, false>(request, &address),
+        ty if ty.bits() == 16 => handler::<u16, false>(request, &address),
+        ty if ty.bits() == 32 => handler::<u32, false>(request, &address),
+        _ => handler::<u64, false>(request, &address),
     };
     let is_argument = aperture == Aperture::Param && parameter::is_kernel_argument(d, &data, place);
     let values = d.emit(
@@ -132,10 +132,10 @@ pub(super) fn store(d: &mut Decoder<'_, '_>) -> Decoded {
         host_fence(d, Ordering::Release);
     }
     let handler = match data.ty.bits() {
-        8 => Store::<u8>::handler(request),
-        16 => Store::<u16>::handler(request),
-        32 => Store::<u32>::handler(request),
-        _ => Store::<u64>::handler(request),
+        8 => handler::<u8, true>(request, &address),
+        16 => handler::<u16, true>(request, &address),
+        32 => handler::<u32, true>(request, &address),
+        _ => handler::<u64, true>(request, &address),
     };
     d.emit(handler, Effect::Writes, &[], &address.with(&values));
     d.accesses(&address);
@@ -162,10 +162,18 @@ pub(super) fn spill(
     let (address, wide) = (d.address(place, Aperture::Local)?, value.class() == Class::Wide);
     let request = Request::natural(Aperture::Local, access, if wide { 8 } else { 4 });
     let moved = if access == Access::Load {
-        let handler = if wide { Load::<u64>::handler(request) } else { Load::<u32>::handler(request) };
+        let handler = if wide {
+            handler::<u64, false>(request, &address)
+        } else {
+            handler::<u32, false>(request, &address)
+        };
         d.emit(handler, Effect::Reads, &[value.class()], &address.with(&[]))[0]
     } else {
-        let handler = if wide { Store::<u64>::handler(request) } else { Store::<u32>::handler(request) };
+        let handler = if wide {
+            handler::<u64, true>(request, &address)
+        } else {
+            handler::<u32, true>(request, &address)
+        };
         d.emit(handler, Effect::Writes, &[], &address.with(&[value]));
         value
     };
@@ -216,56 +224,81 @@ pub(super) fn poll(d: &mut Decoder<'_, '_>, ordering: Option<Ordering>) {
     d.emit(handler, Effect::Writes, &[], &[]);
 }
 
-struct Load<T>(Request, PhantomData<T>);
+/// Which quick check an access tries before the general one.
+const SHARED_ROWS: u8 = 0;
+const GLOBAL_ROWS: u8 = 1;
+const NO_ROWS: u8 = 2;
 
-impl<T: Lane + Plain> Load<T> {
-    fn handler(request: Request) -> Box<dyn Handler> {
-        Self(request, PhantomData).vectorized()
+/// A load or a store of values that are each a `T`.
+struct Move<T, const ROWS: u8, const STORES: bool>(Request, PhantomData<T>);
+
+fn handler<T: Lane + Plain, const STORES: bool>(request: Request, address: &Address) -> Box<dyn Handler> {
+    match (request.aperture, address.is_short()) {
+        _ if request.size as usize != size_of::<T>() => {
+            Move::<T, NO_ROWS, STORES>(request, PhantomData).vectorized()
+        }
+        (Aperture::Shared, true) => Move::<T, SHARED_ROWS, STORES>(request, PhantomData).vectorized(),
+        (Aperture::Global | Aperture::Generic, false) => {
+            Move::<T, GLOBAL_ROWS, STORES>(request, PhantomData).vectorized()
+        }
+        _ => Move::<T, NO_ROWS, STORES>(request, PhantomData).vectorized(),
     }
 }
 
-impl<T: Lane + Plain> Operation for Load<T> {
+impl<T: Lane + Plain, const ROWS: u8, const STORES: bool> Move<T, ROWS, STORES> {
     #[inline(always)]
-    fn shortcut(&self, simd: impl Simd, cx: &Context<'_>, operands: &Operands) -> bool {
-        let Some(rows) = cx.memory.rows::<T>(&cx.lanes, operands.address(), &self.0) else { return false };
-        if !(operands.lends && rows.lend::<T>(&cx.lanes, operands.output())) {
-            rows.load::<T>(simd, &cx.lanes, operands.output());
+    fn rows(cx: &Context<'_>, operands: &Operands) -> Option<Rows> {
+        match ROWS {
+            SHARED_ROWS => cx.memory.shared_rows::<T>(&cx.lanes, operands.address()),
+            GLOBAL_ROWS => cx.memory.global_rows::<T>(
+                &cx.lanes,
+                operands.address(),
+                if STORES { Access::Store } else { Access::Load },
+            ),
+            _ => None,
         }
-        true
+    }
+}
+
+impl<T: Lane + Plain, const ROWS: u8, const STORES: bool> Operation for Move<T, ROWS, STORES> {
+    #[inline(always)]
+    fn shortcut(&self, _: impl Simd, cx: &Context<'_>, operands: &Operands) -> bool {
+        !STORES
+            && operands.lends
+            && Self::rows(cx, operands).is_some_and(|rows| rows.lend::<T>(&cx.lanes, operands.output()))
     }
 
     #[inline(always)]
     fn run(&self, simd: impl Simd, cx: &mut Context<'_>, operands: &Operands) -> Result<(), Stop> {
-        let places = cx.memory.locate(simd, &cx.lanes, (operands.address(), &self.0), cx.scratch)?;
-        for (element, &slot) in operands.outputs().iter().enumerate() {
-            places.load::<T>(simd, &cx.lanes, slot, element, operands.lends);
+        match Self::rows(cx, operands) {
+            Some(rows) if STORES => rows.store::<T>(simd, &cx.lanes, operands.first_datum()),
+            Some(rows) => rows.load::<T>(simd, &cx.lanes, operands.output()),
+            None => return move_anywhere::<T, STORES>(simd, cx, operands, &self.0),
         }
         Ok(())
     }
 }
 
-struct Store<T>(Request, PhantomData<T>);
-
-impl<T: Lane + Plain> Store<T> {
-    fn handler(request: Request) -> Box<dyn Handler> {
-        Self(request, PhantomData).vectorized()
-    }
-}
-
-impl<T: Lane + Plain> Operation for Store<T> {
-    #[inline(always)]
-    fn shortcut(&self, simd: impl Simd, cx: &Context<'_>, operands: &Operands) -> bool {
-        let Some(rows) = cx.memory.rows::<T>(&cx.lanes, operands.address(), &self.0) else { return false };
-        rows.store::<T>(simd, &cx.lanes, operands.first_datum());
-        true
-    }
-
-    #[inline(always)]
-    fn run(&self, simd: impl Simd, cx: &mut Context<'_>, operands: &Operands) -> Result<(), Stop> {
-        let places = cx.memory.locate(simd, &cx.lanes, (operands.address(), &self.0), cx.scratch)?;
-        for (element, &slot) in operands.data().iter().enumerate() {
-            places.store::<T>(simd, &cx.lanes, slot, element);
-        }
-        Ok(())
-    }
+#[inline(always)]
+fn move_anywhere<T: Lane + Plain, const STORES: bool>(
+    simd: impl Simd,
+    cx: &mut Context<'_>,
+    operands: &Operands,
+    request: &Request,
+) -> Result<(), Stop> {
+    simd.outlined(
+        #[inline(always)]
+        move || {
+            let places = cx.memory.locate(simd, &cx.lanes, (operands.address(), request), cx.scratch)?;
+            for (element, &slot) in
+                if STORES { operands.data() } else { operands.outputs() }.iter().enumerate()
+            {
+                match STORES {
+                    true => places.store::<T>(simd, &cx.lanes, slot, element),
+                    false => places.load::<T>(simd, &cx.lanes, slot, element, operands.lends),
+                }
+            }
+            Ok(())
+        },
+    )
 }

@@ -7,7 +7,7 @@ use super::basic::resize;
 use super::float::{self, Half};
 use super::logic::{combine, negate_predicate};
 use super::moves::pack;
-use crate::lanes::{Affine, Class, GANG_LANES, Lanes, Mask};
+use crate::lanes::{Affine, Class, Lanes, Mask};
 use crate::lower::{Decoded, Decoder, Known, Value, Values, refuse};
 
 pub(super) fn setp(d: &mut Decoder<'_, '_>) -> Decoded {
@@ -87,7 +87,7 @@ pub(super) fn compare_integers(
                 move |a: $ty, b: $ty| (a $operator b) != negated,
                 #[inline(always)]
                 move |lanes: &Lanes<'_>, operands| {
-                    affine_order::<{ <$ty>::BITS }, $equality>(lanes, (<$ty>::MIN != 0, negated), operands)
+                    affine_order::<{ <$ty>::BITS }, $equality>(lanes, negated, operands)
                 },
                 operands,
             )
@@ -107,11 +107,19 @@ pub(super) fn compare_integers(
 #[inline(always)]
 fn affine_order<const BITS: u32, const EQUALITY: bool>(
     lanes: &Lanes<'_>,
-    (signed, negated): (bool, bool),
+    negated: bool,
     [a, b]: [Affine; 2],
 ) -> Option<Known> {
-    let extent = lanes.extent();
-    let ((a, a_range), (b, b_range)) = (a.exact::<BITS>(signed, extent)?, b.exact::<BITS>(signed, extent)?);
+    // Numbers that are this small mean the same with a sign and without, and their difference can't wrap.
+    let small = |value: Affine| {
+        let (least, greatest) = if value.is_uniform() {
+            (value.base as i64, value.base as i64)
+        } else {
+            value.range(lanes.extent())?
+        };
+        ((least | greatest) as u64 >> (BITS - 2) == 0).then_some((least, greatest))
+    };
+    let (a_range, b_range) = (small(a)?, small(b)?);
     if a_range.1 < b_range.0 {
         return Some(Known::truth(EQUALITY == negated));
     } else if a_range.0 >= b_range.1 + i64::from(EQUALITY) {
@@ -121,20 +129,19 @@ fn affine_order<const BITS: u32, const EQUALITY: bool>(
     let (first, step) = (first as i64, step as i64);
     let negative = lanes_below(0, first, step);
     let holds = if EQUALITY { lanes_below(1, first, step).without(negative) } else { negative };
-    Some(Known::Predicate(holds ^ Mask::from_words(|_| u32::from(negated).wrapping_neg())))
+    Some(Known::Predicate(if negated { !holds } else { holds }))
 }
 
 /// The lanes where `first + step * lane` is below a bound.
 #[inline(always)]
 fn lanes_below(bound: i64, first: i64, step: i64) -> Mask {
-    let room = if step < 0 { first.saturating_sub(bound - 1) } else { bound.saturating_sub(first) };
-    let count = match step.abs() {
-        1 => room,
-        0 => room.saturating_mul(GANG_LANES as i64),
-        size => room.saturating_add(size - 1) / size,
-    };
-    let leading = Mask::below(count.max(0) as usize);
-    if step < 0 { !leading } else { leading }
+    let leading = |count: i64| Mask::below(count.max(0) as usize);
+    match step {
+        1 => leading(bound - first),
+        0 => Mask::from_words(|_| u32::from(first < bound).wrapping_neg()),
+        2.. => leading((bound - first + step - 1) / step),
+        _ => !leading((first - bound - step) / -step),
+    }
 }
 
 pub(super) fn selp(d: &mut Decoder<'_, '_>) -> Decoded {

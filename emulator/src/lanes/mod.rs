@@ -12,7 +12,7 @@ pub(crate) use affine::Affine;
 pub(crate) use geometry::{Extent, Geometry};
 pub(crate) use lane::{Lane, Word};
 pub(crate) use mask::{Bits, GANG_LANES, GANG_WARPS, Mask, Row, WARP};
-pub(crate) use registers::{Lanes, RegisterFile, Shape, Source, Warp};
+pub(crate) use registers::{Activation, Lanes, RegisterFile, Shape, Source, Warp};
 #[cfg(target_arch = "x86_64")]
 pub(crate) use simd::Avx2;
 pub(crate) use simd::{Portable, Simd};

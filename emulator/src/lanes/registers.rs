@@ -93,6 +93,21 @@ pub(crate) struct Lanes<'a> {
     pub geometry: &'a Geometry,
 }
 
+/// Which lanes are running, and what they must keep: all of [`Lanes`] that a branch changes.
+pub(crate) struct Activation {
+    active: Mask,
+    warps: u32,
+    extent: Extent,
+    protected: LiveSet,
+}
+
+impl Activation {
+    #[inline(always)]
+    pub(crate) fn lanes(&self) -> Mask {
+        self.active
+    }
+}
+
 /// A slot, open for reading.
 pub(crate) struct Source<'a, T> {
     rows: *const u8,
@@ -126,6 +141,17 @@ impl<'a> Lanes<'a> {
     pub(crate) fn activate(&mut self, simd: impl Simd, active: Mask) {
         (self.active, self.warps) = (active, simd.warps(active));
         self.extent = self.geometry.extent(self.warps);
+    }
+
+    #[inline(always)]
+    pub(crate) fn activation(&self) -> Activation {
+        Activation { active: self.active, warps: self.warps, extent: self.extent, protected: self.protected }
+    }
+
+    #[inline(always)]
+    pub(crate) fn restore(&mut self, saved: &Activation) {
+        (self.active, self.warps, self.extent, self.protected) =
+            (saved.active, saved.warps, saved.extent, saved.protected);
     }
 
     /// The same registers, with only those of the active lanes that are in `mask`.

@@ -13,7 +13,7 @@ mod scope;
 mod simplify;
 mod slots;
 
-pub(crate) use decoder::{Decoded, Decoder, Describe, Hasty, Known, Leave, Refusal, Width, refuse};
+pub(crate) use decoder::{Address, Decoded, Decoder, Describe, Hasty, Known, Leave, Refusal, Width, refuse};
 pub(crate) use draft::{Algebra, Effect, Value, Values};
 use ptxemu_trace::{KernelCode, Subscription};
 pub(crate) use scope::Home;

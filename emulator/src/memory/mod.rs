@@ -26,7 +26,7 @@ pub(crate) use global::GlobalMemory;
 pub(crate) use heap::Heap;
 pub(crate) use local::LocalMemory;
 pub(crate) use places::Scratch;
-use rows::Rows;
+pub(crate) use rows::Rows;
 pub(crate) use shared::{SharedLayout, SharedMemory};
 use storage::Region;
 pub(crate) use storage::Storage;

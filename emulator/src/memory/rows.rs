@@ -4,7 +4,7 @@
 use ptxemu_trace::Access;
 
 use super::places::{read, values, words, write};
-use super::{AddressSlots, Aperture, Memory, Plain, Request};
+use super::{AddressSlots, Memory, Plain, Region};
 use crate::lanes::{Bits, Lane, Lanes, Row, Shape, Simd, Slot, WARP, Warp};
 
 /// Checked places for every lane of the active warps, idle or not.
@@ -19,21 +19,31 @@ pub(crate) struct Rows {
 }
 
 impl Memory<'_> {
-    /// The rows of a shared or global access, if that is what it is and they are seen at once to be sound.
+    /// The rows of an access to the block's own shared memory by 32-bit addresses, if they are seen at once to be sound.
     #[inline(always)]
-    pub(crate) fn rows<T>(
+    pub(crate) fn shared_rows<T>(&self, lanes: &Lanes<'_>, address: AddressSlots<'_>) -> Option<Rows> {
+        let (form, index) = (address.form, lanes.affine(address.index));
+        if lanes.shape(address.index) != Shape::AFFINE || index.x << form.shift != size_of::<T>() as u64 {
+            return None;
+        }
+        // An address that is in bounds is short already, so the sum needn't be cut to 32 bits.
+        let start = (index.base << form.shift).wrapping_add(form.offset as u64);
+        self.own_shared.rows::<T>(lanes, start, index.y << form.shift, true)
+    }
+
+    /// The rows of an access by 64-bit addresses to a buffer that was used lately, if they are seen at once to be sound.
+    #[inline(always)]
+    pub(crate) fn global_rows<T>(
         &self,
         lanes: &Lanes<'_>,
         address: AddressSlots<'_>,
-        request: &Request,
+        access: Access,
     ) -> Option<Rows> {
-        let (form, size) = (address.form, size_of::<T>() as u64);
-        if lanes.shape(address.base) | lanes.shape(address.index) != Shape::AFFINE {
-            return None;
-        }
-        let (base, index) = (lanes.affine(address.base), lanes.affine(address.index));
+        let (form, base, index) = (address.form, lanes.affine(address.base), lanes.affine(address.index));
         let (x, y) = (base.x.wrapping_add(index.x << form.shift), base.y.wrapping_add(index.y << form.shift));
-        if x != size || u64::from(request.size) != size || lanes.geometry.width != WARP as u32 {
+        if lanes.shape(address.base) | lanes.shape(address.index) != Shape::AFFINE
+            || x != size_of::<T>() as u64
+        {
             return None;
         }
         // Indices below 2^31 mean the same with a sign and without, and those between two of them don't wrap.
@@ -45,25 +55,35 @@ impl Memory<'_> {
         {
             return None;
         }
-        let first = base.at(0, top).wrapping_add(first << form.shift).wrapping_add(form.offset as u64);
-        let last = first.wrapping_add(y.wrapping_mul((bottom - top).into()));
-        let (region, private) = match request.aperture {
-            Aperture::Shared => (self.own_shared, true),
-            Aperture::Global | Aperture::Generic if !form.short => (self.cached_region(first), self.alone),
-            _ => return None,
-        };
-        let room = region.len.checked_sub(size * WARP as u64)?;
-        let inside = first.wrapping_sub(region.start) <= room && last.wrapping_sub(region.start) <= room;
-        if !inside || (first | y) % size != 0 || !region.writable && request.access != Access::Load {
-            return None;
-        }
-        if request.access != Access::Load && request.aperture != Aperture::Shared {
+        let start = base.base.wrapping_add(index.base << form.shift).wrapping_add(form.offset as u64);
+        let region = self.cached_region(start);
+        if access != Access::Load {
             self.progressed.set(true);
         }
-        let skipped = u64::from(top - lanes.geometry.y[0][0]);
-        let first = region.host_of(first.wrapping_sub(y.wrapping_mul(skipped)));
+        region.rows::<T>(lanes, start, y, self.alone).filter(|_| region.writable || access == Access::Load)
+    }
+}
+
+impl Region {
+    /// The rows at `start + pitch * y`, where `pitch` is too small for that to wrap.
+    #[inline(always)]
+    fn rows<T>(&self, lanes: &Lanes<'_>, start: u64, pitch: u64, private: bool) -> Option<Rows> {
+        let (geometry, size) = (lanes.geometry, size_of::<T>());
+        let offset = |y: u32| start.wrapping_sub(self.start).wrapping_add(pitch.wrapping_mul(y.into()));
+        let ([top, bottom], room) = (lanes.extent().y, self.len.checked_sub((size * WARP) as u64)?);
+        let inside = offset(top.into()) <= room && offset(bottom.into()) <= room;
+        if !inside || geometry.width != WARP as u32 || !(start | pitch).is_multiple_of(size as u64) {
+            return None;
+        }
         // SAFETY: the first and the last active warp's rows are inside the region, and the others lie between.
-        Some(unsafe { Rows::new(first, y as isize, size as usize, private) })
+        Some(unsafe {
+            Rows::new(
+                self.host.wrapping_add(offset(geometry.y[0][0]) as usize),
+                pitch as isize,
+                size,
+                private,
+            )
+        })
     }
 }
 

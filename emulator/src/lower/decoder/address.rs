@@ -19,6 +19,11 @@ pub(crate) struct Address {
 }
 
 impl Address {
+    /// Whether it has 32 bits.
+    pub(crate) fn is_short(&self) -> bool {
+        self.form.short
+    }
+
     /// The inputs of an access with this address and that data.
     pub(crate) fn with(&self, data: &[Value]) -> Vec<Value> {
         [&[self.base, self.index, self.stack_top], data].concat()

@@ -93,35 +93,43 @@ where
     #[inline(always)]
     fn shortcut(&self, simd: impl Simd, cx: &Context<'_>, operands: &Operands) -> bool {
         let (lanes, inputs, output) = (&cx.lanes, operands.first::<N>(), operands.output());
-        let shape = inputs.iter().fold(Shape::UNIFORM, |shape, &slot| shape | lanes.shape(slot));
-        if shape == Shape::VARYING || F::Output::CLASS != Class::Predicate && lanes.blends(output) {
-            return false;
+        let uniform = shape_of(lanes, inputs) == Shape::UNIFORM && !lanes.blends(output);
+        if uniform {
+            lanes.set_uniform(
+                simd,
+                output,
+                self.function.on_bits(std::array::from_fn(|nth| lanes.affine(inputs[nth]).base)),
+            );
         }
-        let values: [Affine; N] = std::array::from_fn(|nth| lanes.affine(inputs[nth]));
-        let known = match shape {
-            Shape::UNIFORM => Known::Affine(Affine::uniform(
-                self.function.on_bits(std::array::from_fn(|nth| values[nth].base)),
-            )),
-            _ => match (self.rule)(lanes, values) {
-                Some(known) => known,
-                None => return false,
-            },
-        };
-        match known {
-            Known::Affine(value) if !lanes.blends(output) => {
-                lanes.set_affine::<F::Output>(simd, output, value)
-            }
-            Known::Affine(truth) => lanes.set_predicate(output, Mask::from_words(|_| truth.base as u32)),
-            Known::Predicate(mask) => lanes.set_predicate(output, mask),
-        }
-        true
+        uniform
     }
 
     #[inline(always)]
     fn run(&self, simd: impl Simd, cx: &mut Context<'_>, operands: &Operands) -> Result<(), Stop> {
-        self.function.on_lanes(simd, &cx.lanes, operands.output(), operands.first());
+        let (lanes, inputs, output) = (&cx.lanes, operands.first::<N>(), operands.output());
+        let by_rule = shape_of(lanes, inputs) != Shape::VARYING
+            && (F::Output::CLASS == Class::Predicate || !lanes.blends(output));
+        match if by_rule {
+            (self.rule)(lanes, std::array::from_fn(|nth| lanes.affine(inputs[nth])))
+        } else {
+            None
+        } {
+            Some(Known::Affine(value)) if !lanes.blends(output) => {
+                lanes.set_affine::<F::Output>(simd, output, value)
+            }
+            Some(Known::Affine(truth)) => {
+                lanes.set_predicate(output, Mask::from_words(|_| truth.base as u32))
+            }
+            Some(Known::Predicate(mask)) => lanes.set_predicate(output, mask),
+            None => self.function.on_lanes(simd, lanes, output, inputs),
+        }
         Ok(())
     }
+}
+
+#[inline(always)]
+fn shape_of<const N: usize>(lanes: &Lanes<'_>, slots: [Slot; N]) -> Shape {
+    slots.iter().fold(Shape::UNIFORM, |shape, &slot| shape | lanes.shape(slot))
 }
 
 impl Decoder<'_, '_> {
