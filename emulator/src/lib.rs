@@ -41,4 +41,4 @@ pub use device::{Device, Kernel, Launch, LoadedModule, Outcome};
 pub use error::{CodePlace, Error, Fault, FaultKind, Waiting};
 pub use options::{Options, Policy, Progress};
 pub use ptxemu_trace::{Allocation, Dim3};
-pub use tensor_map::TensorMap;
+pub use tensor_map::{TensorMap, TensorMapBuilder};

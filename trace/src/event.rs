@@ -39,6 +39,21 @@ pub enum Access {
     Atomic,
 }
 
+/// What the bytes of a [`Transfer`] are to its instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Role {
+    /// What it moves.
+    Data,
+    /// The tensor map that steers the copy.
+    TensorMap,
+    /// The mbarrier that is told when the lane's data has reached the mbarrier's block.
+    Mbarrier {
+        /// How many bytes it is told of.
+        bytes: u32,
+    },
+}
+
 /// A run of bytes that an instruction touches, beyond one address for each lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -53,12 +68,14 @@ pub struct Transfer {
     pub address: u64,
     /// The number of bytes.
     pub size: u32,
+    /// What they are.
+    pub role: Role,
 }
 
 impl Transfer {
-    /// From its parts.
+    /// A transfer of data, from its parts.
     pub fn new(lane: u32, space: Space, access: Access, address: u64, size: u32) -> Self {
-        Self { lane, space, access, address, size }
+        Self { lane, space, access, address, size, role: Role::Data }
     }
 }
 

@@ -11,6 +11,8 @@ mod segments;
 pub mod sinks;
 
 pub use code::{KernelCode, Site};
-pub use event::{Access, LaneMask, Reconvergence, RegisterValues, Space, TraceEvent, Transfer, WARP_SIZE};
+pub use event::{
+    Access, LaneMask, Reconvergence, RegisterValues, Role, Space, TraceEvent, Transfer, WARP_SIZE,
+};
 pub use generator::{Needs, Subscription, TraceGenerator, forked};
 pub use launch::{Allocation, Dim3, LaunchInfo};

@@ -6,6 +6,7 @@ use std::sync::atomic::{self, Ordering};
 use ptxemu_parser::ir::{Flag, MemoryOrder, Operand, Type};
 use ptxemu_trace::Access;
 
+use super::asynchronous::Inputs;
 use super::parameter;
 use crate::execute::{Context, Handler, Operands, Operation, Stop, scalar};
 use crate::lanes::{Class, Lane, Simd};
@@ -75,7 +76,8 @@ pub(super) fn ignore_cache_hints(d: &mut Decoder<'_, '_>) -> Decoded {
 
 pub(super) fn load(d: &mut Decoder<'_, '_>) -> Decoded {
     let (aperture, data, order, _) = (d.aperture()?, Data::take(d)?, d.order(), d.scope());
-    let (destination, place) = (d.operand()?, d.operand()?);
+    // Each constant has an address of its own, whatever its bank.
+    let (destination, place, _) = (d.operand()?, d.operand()?, d.bank());
     // A load that passes the multiprocessor's cache by can see another block's store, so a loop may wait on it.
     let polls =
         d.one_of(&[Flag::Cg, Flag::Cv]).is_some() || order.is_some_and(|order| order != MemoryOrder::Weak);
@@ -116,7 +118,7 @@ pub(super) fn store(d: &mut Decoder<'_, '_>) -> Decoded {
     d.ignore(&[Flag::Cg]);
     ignore_cache_hints(d)?;
     if d.elements(source, data.count)?.contains(&Operand::Sink) {
-        return refuse("a store that leaves elements out isn't supported");
+        return store_some(d, &data, (aperture, place), source);
     }
     let values = match data.ty {
         Type::F32 => d.elements(source, data.count)?.iter().map(|it| stored_f32(d, it)).collect(),
@@ -150,6 +152,33 @@ fn stored_f32(d: &mut Decoder<'_, '_>, source: &Operand) -> Decoded<Value> {
         }
         _ => d.read(source, Type::F32),
     }
+}
+
+/// A store of 256 bits that has `_` for some elements. One address for each lane would claim too much, so its
+/// events list transfers.
+fn store_some(
+    d: &mut Decoder<'_, '_>,
+    data: &Data,
+    (aperture, place): (Aperture, &Operand),
+    source: &Operand,
+) -> Decoded {
+    if data.size() != 32 || !matches!(data.ty.bits(), 32 | 64) {
+        return refuse("only a store of 256 bits can leave elements out");
+    }
+    let (size, mut inputs, mut elements) = (data.ty.bytes() as usize, Inputs::default(), Vec::new());
+    let to = inputs.pointer_from(d, place, aperture, data.size())?;
+    for (nth, element) in d.elements(source, data.count)?.iter().enumerate() {
+        if *element != Operand::Sink {
+            elements.push((nth * size, inputs.add(d.read_as(element, data.ty, Width::AtLeast)?)));
+        }
+    }
+    inputs.emit(d, move |agent| {
+        atomic::fence(Ordering::Release);
+        elements.iter().try_for_each(|&(offset, value)| {
+            let place = agent.within(agent.place(to), offset, Access::Store)?;
+            agent.write(place, &agent.get(value).to_le_bytes()[..size], None)
+        })
+    })
 }
 
 /// Moves 32- or 64-bit values between registers and the function's frame, as no instruction of the PTX does.

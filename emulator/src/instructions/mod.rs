@@ -15,6 +15,7 @@ mod control;
 mod convert;
 mod divide;
 mod float;
+mod hints;
 mod integer;
 mod logic;
 mod matrix;
@@ -96,6 +97,8 @@ pub(crate) fn decode(d: &mut Decoder<'_, '_>) -> Decoded {
         Mov => moves::mov(d),
         Cvt => convert::cvt(d),
 
+        St | Red if d.has(Flag::Async) => asynchronous::send(d, opcode),
+        St if d.has(Flag::Bulk) => asynchronous::clear(d),
         Ld | Ldu => access::load(d),
         St => access::store(d),
         Atom | Red => atomic::atomic(d, opcode),
@@ -117,8 +120,6 @@ pub(crate) fn decode(d: &mut Decoder<'_, '_>) -> Decoded {
         Nanosleep => control::nanosleep(d),
 
         Bar | Barrier => barrier::barrier(d),
-        Mbarrier => asynchronous::mbarrier(d),
-        Cp => asynchronous::cp(d),
         Shfl => warp::shfl(d),
         Vote => warp::vote(d),
         Match => warp::match_(d),
@@ -127,6 +128,23 @@ pub(crate) fn decode(d: &mut Decoder<'_, '_>) -> Decoded {
         Activemask => warp::activemask(d),
         Ldmatrix | Stmatrix | Movmatrix | Mma | Wmma | Wgmma | Tcgen05 => matrix::decode(d, opcode),
 
+        Mbarrier => asynchronous::mbarrier(d),
+        Cp => asynchronous::cp(d),
+        Tensormap => asynchronous::tensormap(d),
+        Prefetch | Prefetchu => hints::prefetch(d),
+        Applypriority | Discard => hints::cache_line(d, opcode),
+        Createpolicy => hints::createpolicy(d),
+        Setmaxnreg => hints::setmaxnreg(d),
+        Griddepcontrol => hints::griddepcontrol(d),
+        Pmevent => hints::pmevent(d),
+
+        Multimem => refuse("`multimem` reaches the memory of several GPUs, and ptxemu is one"),
+        Clusterlaunchcontrol => {
+            refuse("`clusterlaunchcontrol` needs a Blackwell GPU, and ptxemu is a Hopper")
+        }
+        Tex | Tld4 | Txq | Istypep | Suld | Sust | Sured | Suq => {
+            refuse(format!("`{opcode}` needs textures or surfaces, and ptxemu has neither"))
+        }
         _ => refuse(format!("`{opcode}` isn't supported")),
     }
 }

@@ -71,9 +71,7 @@ pub(crate) fn special_register(
         ReservedSmemOffsetCap => d.constant(limits::RESERVED_SHARED_BYTES),
         DynamicSmemSize => of_launch(d, |cx| cx.grid.shape.dynamic_shared_bytes),
         TotalSmemSize => of_launch(d, |cx| cx.grid.shape.shared_bytes.next_multiple_of(128)),
-        AggrSmemSize => of_launch(d, |cx| {
-            cx.grid.shape.shared_bytes.next_multiple_of(128) + limits::RESERVED_SHARED_BYTES
-        }),
+        AggrSmemSize => of_launch(d, |cx| cx.grid.shape.shared_bytes + limits::RESERVED_SHARED_BYTES),
         CurrentGraphExec => d.constant(0u64),
         _ => return refuse(format!("`%{register}` isn't supported")),
     })

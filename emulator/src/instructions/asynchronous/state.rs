@@ -59,6 +59,7 @@ impl State {
         if (1..=MOST).contains(&count) { Ok(state) } else { Err(Misuse::Count(count)) }
     }
 
+    #[inline(always)]
     pub(super) fn from_bits(bits: u64) -> Self {
         let count = |at: u32| ((bits >> at) as u32).wrapping_neg() & MOST;
         Self {
@@ -71,16 +72,11 @@ impl State {
 
     pub(super) fn to_bits(self) -> u64 {
         let count = |count: u32| u64::from(count.wrapping_neg() & MOST);
-        self.token()
+        u64::from(self.odd) << PHASE_AT
             | count(self.pending) << PENDING_AT
             | u64::from(-self.transactions as u32 & (2 * MOST + 1)) << TRANSACTIONS_AT
             | count(self.expected) << EXPECTED_AT
             | if self.expected == 0 { DESERTED } else { 0 }
-    }
-
-    /// What an arrival gives its thread to wait on.
-    pub(super) fn token(self) -> u64 {
-        u64::from(self.odd) << PHASE_AT
     }
 
     pub(super) fn after(mut self, signal: Signal) -> Result<Self, Misuse> {
@@ -148,6 +144,11 @@ impl<'a> Mbarrier<'a> {
             return Err(fault(within, lane, &Misuse::Remote(rank)));
         }
         Ok(Self { place, address: within, lane })
+    }
+
+    /// The same barrier, with its faults blamed on another thread.
+    pub(super) fn for_lane(&self, lane: usize) -> Self {
+        Self { lane, ..*self }
     }
 
     pub(super) fn request(aperture: Aperture, access: Access) -> Request {

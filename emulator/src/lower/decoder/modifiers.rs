@@ -28,6 +28,7 @@ impl Decoder<'_, '_> {
         comparison: Comparison -> Comparison,
         order: Order -> MemoryOrder,
         scope: Scope -> Scope,
+        bank: Bank -> u8,
         shape: Shape -> Shape
     );
 

@@ -1,0 +1,226 @@
+//! Does one thread's copy, or lists what it would touch. Both run the same code, so events can't stray from the truth.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use ptxemu_parser::ir::{Operand, Type};
+use ptxemu_trace::address::CLUSTER_RANK_SHIFT;
+use ptxemu_trace::{Access, Role, Space, Transfer};
+
+use super::reduction::Reduction;
+use super::state::{Mbarrier, Signal};
+use crate::FaultKind;
+use crate::execute::{Context, Handler, Stop, scalar};
+use crate::lanes::{Slot, WARP};
+use crate::lower::{Decoded, Decoder, Effect, Value};
+use crate::memory::{Aperture, Checked, Request, Thread};
+
+/// An address, and the alignment that the instruction demands of it.
+#[derive(Clone, Copy)]
+pub(in crate::instructions) struct Place {
+    pub aperture: Aperture,
+    pub address: u64,
+    pub align: u32,
+}
+
+impl Place {
+    pub(super) fn resolve(self) -> (Space, u64) {
+        self.aperture.resolve(self.address)
+    }
+
+    /// The block whose shared memory it is in.
+    pub(super) fn rank(self) -> u32 {
+        self.address as u32 >> CLUSTER_RANK_SHIFT
+    }
+
+    /// The same shared address in another block.
+    pub(super) fn in_block(self, rank: u32) -> Self {
+        Self { address: self.address ^ u64::from(self.rank() ^ rank) << CLUSTER_RANK_SHIFT, ..self }
+    }
+}
+
+/// Gathers an instruction's operands as it is decoded.
+#[derive(Default)]
+pub(in crate::instructions) struct Inputs(Vec<Value>);
+
+/// Stands for an operand, which an [`Agent`] can read.
+#[derive(Clone, Copy)]
+pub(in crate::instructions) struct Input(usize);
+
+/// Stands for an operand in brackets.
+#[derive(Clone, Copy)]
+pub(in crate::instructions) struct Pointer(Input, Aperture, u32);
+
+impl Inputs {
+    pub(in crate::instructions) fn add(&mut self, value: Value) -> Input {
+        self.0.push(value);
+        Input(self.0.len() - 1)
+    }
+
+    /// Takes the next operand.
+    pub(super) fn number(&mut self, d: &mut Decoder<'_, '_>, ty: Type) -> Decoded<Input> {
+        d.source(ty).map(|value| self.add(value))
+    }
+
+    /// Takes the next operand as an address with that alignment.
+    pub(in crate::instructions) fn pointer(
+        &mut self,
+        d: &mut Decoder<'_, '_>,
+        aperture: Aperture,
+        align: u32,
+    ) -> Decoded<Pointer> {
+        let operand = d.operand()?;
+        self.pointer_from(d, operand, aperture, align)
+    }
+
+    pub(in crate::instructions) fn pointer_from(
+        &mut self,
+        d: &mut Decoder<'_, '_>,
+        operand: &Operand,
+        aperture: Aperture,
+        align: u32,
+    ) -> Decoded<Pointer> {
+        d.pointer(operand, aperture).map(|value| Pointer(self.add(value), aperture, align))
+    }
+
+    /// Ends the decoding: each thread does `work` in turn.
+    pub(in crate::instructions) fn emit(self, d: &mut Decoder<'_, '_>, work: impl Work) -> Decoded {
+        let handler = self.handler(d, Arc::new(work));
+        d.emit(handler, Effect::Writes, &[], &self.0);
+        Ok(())
+    }
+
+    /// As [`emit`](Self::emit), once the warp's lanes have met.
+    pub(super) fn emit_for_warp(self, d: &mut Decoder<'_, '_>, work: impl Work) -> Decoded {
+        let handler = self.handler(d, Arc::new(work));
+        d.whole_warp(handler, &[], &self.0);
+        Ok(())
+    }
+
+    fn handler(&self, d: &mut Decoder<'_, '_>, work: Arc<dyn Work>) -> Box<dyn Handler> {
+        let listed = work.clone();
+        let describe = move |cx: &Context<'_>, inputs: &[Slot], lane: usize, list: &mut Vec<Transfer>| {
+            // The list ends at the access that is about to fault.
+            _ = listed(&Agent { cx, inputs, lane, list: Some(RefCell::new(list)) });
+        };
+        d.trace_transfers(Arc::new(describe), &self.0);
+        scalar(move |cx, operands| {
+            let inputs = operands.inputs();
+            cx.lanes.active().lanes().try_for_each(|lane| work(&Agent { cx, inputs, lane, list: None }))
+        })
+    }
+}
+
+pub(in crate::instructions) trait Work:
+    Fn(&Agent<'_, '_>) -> Result<(), Stop> + Send + Sync + 'static
+{
+}
+
+impl<F: Fn(&Agent<'_, '_>) -> Result<(), Stop> + Send + Sync + 'static> Work for F {}
+
+/// Acts for one thread.
+pub(in crate::instructions) struct Agent<'a, 'cx> {
+    pub(super) cx: &'a Context<'cx>,
+    inputs: &'a [Slot],
+    pub(super) lane: usize,
+    /// If this is there, accesses are listed, and nothing is written.
+    list: Option<RefCell<&'a mut Vec<Transfer>>>,
+}
+
+impl Agent<'_, '_> {
+    pub(in crate::instructions) fn get(&self, input: Input) -> u64 {
+        self.cx.lanes.get(self.inputs[input.0], self.lane)
+    }
+
+    pub(in crate::instructions) fn place(&self, Pointer(input, aperture, align): Pointer) -> Place {
+        Place { aperture, address: self.get(input), align }
+    }
+
+    /// A fault for what the hardware rejects.
+    pub(super) fn illegal(&self, message: impl Into<String>) -> Stop {
+        Stop::new(FaultKind::IllegalInstruction, self.lane, message)
+    }
+
+    /// Checks an access that events needn't tell of.
+    pub(in crate::instructions) fn check(
+        &self,
+        place: Place,
+        size: u32,
+        access: Access,
+    ) -> Result<Checked<'_>, Stop> {
+        let request = Request { aperture: place.aperture, access, size, align: place.align };
+        self.cx.memory.check(request, place.address, Thread::without_stack(self.lane))
+    }
+
+    /// The place that many bytes after an aligned one.
+    pub(in crate::instructions) fn within(
+        &self,
+        start: Place,
+        offset: usize,
+        access: Access,
+    ) -> Result<Place, Stop> {
+        if !start.address.is_multiple_of(start.align.into()) {
+            self.check(start, start.align, access)?;
+        }
+        Ok(Place { address: start.address.wrapping_add(offset as u64), align: 1, ..start })
+    }
+
+    pub(in crate::instructions) fn list(&self, place: Place, size: u32, access: Access, role: Role) {
+        if let Some(list) = &self.list {
+            let (space, address) = place.resolve();
+            let mut transfer = Transfer::new((self.lane % WARP) as u32, space, access, address, size);
+            transfer.role = role;
+            list.borrow_mut().push(transfer);
+        }
+    }
+
+    pub(super) fn read(&self, place: Place, size: u32, role: Role) -> Result<Checked<'_>, Stop> {
+        self.list(place, size, Access::Load, role);
+        self.check(place, size, Access::Load)
+    }
+
+    /// Lets `change` write the bytes, unless they are only being listed.
+    pub(super) fn change(
+        &self,
+        (place, size): (Place, u32),
+        access: Access,
+        change: impl FnOnce(Checked<'_>),
+    ) -> Result<(), Stop> {
+        self.list(place, size, access, Role::Data);
+        let bytes = self.check(place, size, access)?;
+        if self.list.is_none() {
+            change(bytes);
+        }
+        Ok(())
+    }
+
+    /// Stores bytes, or combines them with those that are there.
+    pub(in crate::instructions) fn write(
+        &self,
+        place: Place,
+        bytes: &[u8],
+        reduction: Option<Reduction>,
+    ) -> Result<(), Stop> {
+        let access = if reduction.is_some() { Access::Atomic } else { Access::Store };
+        self.change((place, bytes.len() as u32), access, |target| match reduction {
+            None => target.write_bytes(0, bytes),
+            Some(reduction) => {
+                let changed = reduction.apply(&target, bytes) && target.space() == Space::Global;
+                self.cx.memory.progressed.update(|progressed| progressed | changed);
+            }
+        })
+    }
+
+    /// Tells an mbarrier that bytes have come. It is the one at that offset in the block that got them, whichever
+    /// block its address names.
+    pub(super) fn complete(&self, barrier: Place, target: Place, bytes: u32) -> Result<(), Stop> {
+        let barrier = barrier.in_block(target.rank());
+        self.list(barrier, Mbarrier::BYTES, Access::Atomic, Role::Mbarrier { bytes });
+        if self.list.is_none() {
+            let request = Mbarrier::request(barrier.aperture, Access::Atomic);
+            let barrier = Mbarrier::at(&self.cx.memory, (request, true), barrier.address, self.lane)?;
+            barrier.signal(Signal { transactions: -i64::from(bytes), ..Signal::default() })?;
+        }
+        Ok(())
+    }
+}
