@@ -508,15 +508,8 @@ impl<T: Lane> Dest<'_, T> {
                 let (at, bits) = (at.cast::<u32>(), simd.pack(&std::mem::transmute_copy(&row)));
                 return at.write(bits & only | at.read() & !only);
             }
-            let at = at.cast::<Row<T::Word>>();
-            at.write(if only == !0 { row } else { simd.blend(only, row, at.read()) });
+            simd.write_lanes(at.cast(), only, row);
         }
-    }
-
-    /// Whether the lanes that aren't active must be left as they are.
-    #[inline(always)]
-    pub(crate) fn keeps_idle_lanes(&self) -> bool {
-        self.only.is_some()
     }
 
     /// Writes one lane, in a slot that isn't a predicate.

@@ -20,8 +20,11 @@ pub(crate) trait Simd: Copy + Send + Sync + 'static {
     /// All ones for each set bit, and zero for each clear one.
     fn expand(self, bits: u32) -> Row<u32>;
 
-    /// `chosen` in the lanes whose bits are set, and `other` in the rest.
-    fn blend<W: Word>(self, bits: u32, chosen: Row<W>, other: Row<W>) -> Row<W>;
+    /// Writes the lanes of a row whose bits are set. It may write the others back as they were.
+    ///
+    /// # Safety
+    /// A whole row can be read and written at `to`.
+    unsafe fn write_lanes<W: Word>(self, to: *mut Row<W>, bits: u32, row: Row<W>);
 
     /// The lanes of `mask` that are in `by`, and those that aren't.
     fn split(self, mask: Mask, by: Mask) -> (Mask, Mask);
@@ -56,8 +59,15 @@ impl Simd for Portable {
     }
 
     #[inline]
-    fn blend<W: Word>(self, bits: u32, chosen: Row<W>, other: Row<W>) -> Row<W> {
-        std::array::from_fn(|lane| if bits & 1 << lane != 0 { chosen[lane] } else { other[lane] })
+    unsafe fn write_lanes<W: Word>(self, to: *mut Row<W>, bits: u32, mut row: Row<W>) {
+        // SAFETY: the caller vouches for `to`.
+        unsafe {
+            if bits != !0 {
+                let old = to.read_unaligned();
+                row = std::array::from_fn(|lane| if bits & 1 << lane != 0 { row[lane] } else { old[lane] });
+            }
+            to.write_unaligned(row);
+        }
     }
 
     #[inline]
@@ -148,27 +158,31 @@ mod avx2 {
             }
         }
 
-        /// The compiler would make a plain select into a masked store, which is slow on AMD's cores.
         #[inline(always)]
-        fn blend<W: Word>(self, bits: u32, chosen: Row<W>, mut other: Row<W>) -> Row<W> {
-            let (from, to) = (chosen.as_ptr().cast::<__m256>(), other.as_mut_ptr().cast::<__m256>());
-            // SAFETY: `self` proves the features. A row is as many vectors as its word has bytes, and any bits are
-            // valid words.
+        unsafe fn write_lanes<W: Word>(self, to: *mut Row<W>, bits: u32, mut row: Row<W>) {
+            let (vectors, to) = (row.as_mut_ptr().cast::<__m256>(), to.cast::<__m256>());
+            // SAFETY: `self` proves the features, and the caller vouches for `to`. A row is as many vectors as its
+            // word has bytes, and any bits are valid words.
             unsafe {
-                let (mut shifts, step) = match size_of::<W>() {
-                    4 => (_mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24), _mm256_set1_epi32(8)),
-                    _ => (_mm256_setr_epi32(31, 31, 30, 30, 29, 29, 28, 28), _mm256_set1_epi32(4)),
-                };
+                if bits != !0 {
+                    // If the compiler saw that this is `to`, it would use masked stores, which are slow on AMD's cores.
+                    let old = std::hint::black_box(to);
+                    let (mut shifts, step) = match size_of::<W>() {
+                        4 => (_mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24), _mm256_set1_epi32(8)),
+                        _ => (_mm256_setr_epi32(31, 31, 30, 30, 29, 29, 28, 28), _mm256_set1_epi32(4)),
+                    };
+                    for nth in 0..size_of::<W>() {
+                        let signs =
+                            _mm256_castsi256_ps(_mm256_sllv_epi32(_mm256_set1_epi32(bits as i32), shifts));
+                        let (old, fresh) = (old.add(nth).read_unaligned(), vectors.add(nth).read_unaligned());
+                        vectors.add(nth).write_unaligned(_mm256_blendv_ps(old, fresh, signs));
+                        shifts = _mm256_sub_epi32(shifts, step);
+                    }
+                }
                 for nth in 0..size_of::<W>() {
-                    let signs =
-                        _mm256_castsi256_ps(_mm256_sllv_epi32(_mm256_set1_epi32(bits as i32), shifts));
-                    let blended =
-                        _mm256_blendv_ps(to.add(nth).read_unaligned(), from.add(nth).read_unaligned(), signs);
-                    to.add(nth).write_unaligned(blended);
-                    shifts = _mm256_sub_epi32(shifts, step);
+                    to.add(nth).write_unaligned(vectors.add(nth).read_unaligned());
                 }
             }
-            other
         }
 
         #[inline(always)]

@@ -132,7 +132,7 @@ impl Memory<'_> {
         Some((Layout::Offsets(host), space))
     }
 
-    /// The second tier. Idle lanes of active warps get the offset 0.
+    /// The second tier. Idle lanes of active warps get some offset that is in bounds.
     #[inline(always)]
     fn locate_in_region(
         &self,
@@ -154,8 +154,9 @@ impl Memory<'_> {
         let Target { region, space } = self.target(lanes, request, first, address.stack_top)?;
         let region = region.near(first);
         let last_offset = (region.len - u64::from(request.size)) as u32;
-        let mut spread = Spread::default();
-        if lanes.shape(address.base) == Shape::UNIFORM {
+        // An offset is in bounds if neither it nor its distance from the last has the top bit.
+        let (mut distances, mut bits) = ([0; 8], [0; 8]);
+        let sound = if lanes.shape(address.base) == Shape::UNIFORM {
             // Indices are measured from the least that is in bounds, so that 32 bits can hold all that matters.
             let (index, offset) = (indices.get(warp, lane), (first - region.start) as u32);
             let (below, above) = (offset >> form.shift, (last_offset - offset) >> form.shift);
@@ -169,10 +170,15 @@ impl Memory<'_> {
             for warp in lanes.warps() {
                 let mut row = indices.row(simd, warp);
                 for each in &mut row {
-                    *each = (each.wrapping_sub(least).min(below + above + 1) << form.shift) + least_offset;
+                    *each = each.wrapping_sub(least);
                 }
-                scratch.offsets[warp.index()] = spread.add(simd, lanes.active_in(warp), row);
+                row = survey(simd, (row, lanes.active_in(warp)), below + above, (&mut distances, &mut bits));
+                for each in &mut row {
+                    *each = (*each << form.shift).wrapping_add(least_offset);
+                }
+                scratch.offsets[warp.index()] = row;
             }
+            (union(bits) << form.shift | least_offset | region.start as u32) & (request.align - 1) == 0
         } else {
             for warp in lanes.warps() {
                 let (addresses, mut row) = (address.row(simd, lanes, warp), [0; WARP]);
@@ -180,12 +186,15 @@ impl Memory<'_> {
                     let offset = addresses[lane].wrapping_sub(region.start);
                     row[lane] = offset as u32 | u32::from((offset >> 32) as u32 != 0).wrapping_neg();
                 }
-                scratch.offsets[warp.index()] = spread.add(simd, lanes.active_in(warp), row);
+                scratch.offsets[warp.index()] =
+                    survey(simd, (row, lanes.active_in(warp)), last_offset, (&mut distances, &mut bits));
             }
-        }
-        let (greatest, low_bits) = spread.total();
-        if greatest > last_offset || (low_bits | region.start as u32) & (request.align - 1) != 0 {
+            (union(bits) | region.start as u32) & (request.align - 1) == 0
+        };
+        if !sound || (union(distances) | union(bits)) >> 31 != 0 {
             return None;
+        } else if space != Space::Local && gather_eighths(lanes, request.size, scratch) {
+            return Some((Layout::Eighths { host: region.host, same: false }, space));
         }
         spread_over_stacks(lanes, space, scratch);
         Some((Layout::Offsets(region.host), space))
@@ -218,36 +227,57 @@ impl Memory<'_> {
     }
 }
 
-/// The greatest of many offsets, and their `or`, kept as vectors until the end.
-#[derive(Default)]
-struct Spread {
-    greatest: [u32; 8],
-    bits: [u32; 8],
+/// Gives a warp's numbers back with 0 for the idle lanes. It `or`s them into `bits`, and their distances below
+/// `last` into `distances`; those stay vectors until the end.
+#[inline(always)]
+fn survey(
+    simd: impl Simd,
+    (mut row, active): (Row<u32>, u32),
+    last: u32,
+    (distances, bits): (&mut [u32; 8], &mut [u32; 8]),
+) -> Row<u32> {
+    if active != !0 {
+        let active = simd.expand(active);
+        for lane in 0..WARP {
+            row[lane] &= active[lane];
+        }
+    }
+    for eighth in row.as_chunks::<8>().0 {
+        for lane in 0..8 {
+            distances[lane] |= last.wrapping_sub(eighth[lane]);
+            bits[lane] |= eighth[lane];
+        }
+    }
+    row
 }
 
-impl Spread {
-    /// Takes in a warp's offsets, and gives them back with 0 for the idle lanes.
-    #[inline(always)]
-    fn add(&mut self, simd: impl Simd, active: u32, mut offsets: Row<u32>) -> Row<u32> {
-        if active != !0 {
-            let active = simd.expand(active);
-            for lane in 0..WARP {
-                offsets[lane] &= active[lane];
-            }
-        }
-        for eighth in offsets.as_chunks::<8>().0 {
-            for lane in 0..8 {
-                self.greatest[lane] = self.greatest[lane].max(eighth[lane]);
-                self.bits[lane] |= eighth[lane];
-            }
-        }
-        offsets
-    }
+#[inline(always)]
+fn union(bits: [u32; 8]) -> u32 {
+    bits.into_iter().fold(0, |all, bits| all | bits)
+}
 
-    #[inline(always)]
-    fn total(&self) -> (u32, u32) {
-        (self.greatest.into_iter().fold(0, u32::max), self.bits.into_iter().fold(0, |all, bits| all | bits))
+/// Finds out whether the lanes lie side by side in runs of eight, as they often do after index arithmetic that
+/// isn't affine. If so, it leaves the runs' offsets in the first row.
+#[inline(always)]
+fn gather_eighths(lanes: &Lanes<'_>, size: u32, scratch: &mut Scratch) -> bool {
+    let mut starts = [0; WARP];
+    for warp in lanes.warps() {
+        let (row, mut astray) = (&scratch.offsets[warp.index()], [0; 8]);
+        if row[7].wrapping_sub(row[0]) != 7 * size {
+            return false;
+        }
+        for (nth, eighth) in row.as_chunks::<8>().0.iter().enumerate() {
+            starts[4 * warp.index() + nth] = eighth[0];
+            for lane in 0..8 {
+                astray[lane] |= eighth[lane].wrapping_sub(eighth[0]) ^ lane as u32 * size;
+            }
+        }
+        if astray != [0; 8] {
+            return false;
+        }
     }
+    scratch.offsets[0] = starts;
+    true
 }
 
 /// Moves offsets into a stack to each lane's own cells.

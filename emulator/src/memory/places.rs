@@ -110,38 +110,45 @@ impl<'a> Places<'a> {
         // SAFETY: see `new`. Only places that the layout has are read.
         unsafe {
             match self.layout {
-                Layout::Eighths { host, same: true } => {
+                Layout::Eighths { host, same } if same || scalar => {
                     for warp in lanes.warps() {
-                        let mut row = Row::default();
-                        for (nth, eighth) in row.as_chunks_mut::<8>().0.iter_mut().enumerate() {
-                            *eighth =
-                                [read::<T>(host.add(offsets[0][4 * warp.index() + nth] as usize + skip))
-                                    .into_word(); 8];
+                        let (mut row, starts) =
+                            (Row::default(), &offsets[0].as_chunks::<4>().0[warp.index()]);
+                        if same {
+                            for (eighth, &start) in row.as_chunks_mut::<8>().0.iter_mut().zip(starts) {
+                                *eighth = [read::<T>(host.add(start as usize + skip)).into_word(); 8];
+                            }
+                            dest.put(simd, warp, row);
+                        } else {
+                            for (eighth, &start) in row.as_chunks_mut::<8>().0.iter_mut().zip(starts) {
+                                *eighth = words(read::<[T; 8]>(host.add(start as usize)));
+                            }
+                            dest.put(simd, warp, row);
                         }
-                        dest.put(simd, warp, row);
                     }
                 }
-                Layout::Eighths { host, same: false } if scalar => {
+                Layout::Rows(_) | Layout::Eighths { .. } => {
                     for warp in lanes.warps() {
                         let mut row = Row::default();
                         for (nth, eighth) in row.as_chunks_mut::<8>().0.iter_mut().enumerate() {
-                            *eighth =
-                                words(read::<[T; 8]>(host.add(offsets[0][4 * warp.index() + nth] as usize)));
+                            let start = self.of_lane(warp, 8 * nth).add(skip);
+                            for (lane, word) in eighth.iter_mut().enumerate() {
+                                *word = read::<T>(start.add(lane * self.size)).into_word();
+                            }
                         }
                         dest.put(simd, warp, row);
                     }
                 }
                 Layout::Offsets(host) => {
-                    let (host, most_sparse) = (
-                        host.wrapping_add(skip),
-                        if dest.keeps_idle_lanes() { WARP as u32 - 1 } else { SPARSE },
-                    );
+                    let host = host.wrapping_add(skip);
                     for warp in lanes.warps() {
                         let (active, offsets) = (lanes.active_in(warp), &offsets[warp.index()]);
-                        if active.count_ones() > most_sparse {
+                        if active.count_ones() > SPARSE {
+                            let mut row = Row::default();
                             for lane in 0..WARP {
-                                dest.set(warp, lane, read(host.add(offsets[lane] as usize)));
+                                row[lane] = read::<T>(host.add(offsets[lane] as usize)).into_word();
                             }
+                            dest.put(simd, warp, row);
                         } else {
                             for lane in Bits(active) {
                                 dest.set(warp, lane, read(host.add(offsets[lane] as usize)));
@@ -149,7 +156,7 @@ impl<'a> Places<'a> {
                         }
                     }
                 }
-                _ => {
+                Layout::One(_) | Layout::Pointers => {
                     for warp in lanes.warps() {
                         for lane in Bits(lanes.active_in(warp)) {
                             dest.set(warp, lane, read(self.of_lane(warp, lane).add(skip)));
@@ -197,6 +204,14 @@ impl<'a> Places<'a> {
                                 host.add(offsets[0][4 * warp.index() + nth] as usize),
                                 values::<T, 8>(*eighth),
                             );
+                        }
+                    }
+                    Layout::Rows(_) | Layout::Eighths { same: false, .. } if active == !0 => {
+                        for first in (0..WARP).step_by(8) {
+                            let start = self.of_lane(warp, first).add(skip);
+                            for lane in 0..8 {
+                                write(start.add(lane * self.size), source.get(warp, first + lane));
+                            }
                         }
                     }
                     Layout::Offsets(host) if active == !0 => {
@@ -257,14 +272,14 @@ impl<'a> Places<'a> {
         assert!(self.size == size_of::<T>());
         let (source, global) = (lanes.source::<T>(simd, operand), self.space == Space::Global);
         if let (Layout::Offsets(host), None, true) = (self.layout, old, self.is_private()) {
+            let (offsets, uniform) = (&self.scratch.offsets, lanes.uniform(operand).map(T::from_raw));
             for warp in lanes.warps() {
-                let (active, offsets) = (lanes.active_in(warp), &self.scratch.offsets[warp.index()]);
+                let (active, offsets) = (lanes.active_in(warp), &offsets[warp.index()]);
                 // SAFETY: see `new`. Only active lanes' places are used.
                 unsafe {
-                    if active == !0 {
-                        for lane in 0..WARP {
-                            let place = host.add(offsets[lane] as usize);
-                            write(place, update(read(place), source.get(warp, lane), global));
+                    if let (Some(operand), u32::MAX) = (uniform, active) {
+                        for place in offsets.iter().map(|&offset| host.add(offset as usize)) {
+                            write(place, update(read(place), operand, global));
                         }
                     } else {
                         for lane in Bits(active) {

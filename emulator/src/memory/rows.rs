@@ -133,11 +133,10 @@ impl Rows {
             let (start, active) = (self.start(warp), lanes.active_in(warp));
             // SAFETY: see `new`.
             unsafe {
-                if active == !0 {
+                if size_of::<T>() == size_of::<T::Word>() && (active == !0 || self.private) {
+                    simd.write_lanes(start.cast(), active, source.row(simd, warp));
+                } else if active == !0 {
                     write(start, values::<T, WARP>(source.row(simd, warp)));
-                } else if self.private {
-                    let old = words(read::<Row<T>>(start));
-                    write(start, values::<T, WARP>(simd.blend(active, source.row(simd, warp), old)));
                 } else {
                     for lane in Bits(active) {
                         write(start.add(lane * size_of::<T>()), source.get(warp, lane));
