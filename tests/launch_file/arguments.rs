@@ -35,6 +35,7 @@ fn numbers_take_their_parameter_s_size() {
         (".b16 p", "2.0", "0040"),
         (".b16 p", "'bf16:0.5'", "003f"),
         (".f32 p", "'u32:0x7fc00001'", "0100c07f"),
+        (".f32 p", "'f32:-0'", "00000080"),
         (".u64 p", "'u32:7'", "0700000000000000"),
     ];
     for (declaration, argument, bytes) in cases {

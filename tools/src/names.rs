@@ -30,7 +30,8 @@ pub fn nearest<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> O
     let distance = |name: &str| {
         let name = name.to_lowercase();
         if name.len().abs_diff(written.len()) <= allowed {
-            return Some(strsim::osa_distance(&name, &written)).filter(|&edits| edits <= allowed);
+            return Some(strsim::osa_distance(&name, &written))
+                .filter(|&edits| edits <= allowed && edits < written.len());
         }
         let one_starts_the_other = name.starts_with(&written) || written.starts_with(&name);
         (one_starts_the_other && name.len().min(written.len()) >= 3).then_some(allowed + 1)

@@ -22,10 +22,9 @@ impl Number {
             _ => (10, unsigned),
         };
         match (i128::from_str_radix(&format!("{sign}{digits}"), radix), plain.parse::<f64>()) {
-            // No integer keeps the sign of a zero.
-            (Ok(0), _) if sign == "-" => Ok(Self::Float(-0.0)),
             (Ok(integer), _) => Ok(Self::Integer(integer)),
-            (_, Ok(float)) if float.is_finite() || unsigned.starts_with(['i', 'n']) => Ok(Self::Float(float)),
+            (_, Ok(float)) if unsigned.starts_with(['i', 'n']) => Ok(Self::Float(float)),
+            (_, Ok(float)) if float.is_finite() && unsigned.contains(['.', 'e']) => Ok(Self::Float(float)),
             (_, Ok(_)) => Err(Error::new(format!("{text} is too large for any type"))),
             _ => Err(Error::new(format!("`{text}` is not a number"))),
         }
@@ -77,8 +76,8 @@ mod tests {
         assert_eq!(read("18446744073709551615"), Some(Integer(u64::MAX.into())));
         assert_eq!(read(".5"), Some(Float(0.5)));
         assert_eq!(read("-inf"), Some(Float(f64::NEG_INFINITY)));
-        assert_eq!(read("-0").map(|zero| zero.to_f64().to_bits()), Some(1 << 63));
-        for bad in ["", "-", "0x", "1e999", "twelve", "é"] {
+        assert_eq!(read("-0"), Some(Integer(0)));
+        for bad in ["", "-", "0x", "1e999", &"9".repeat(40), "twelve", "é"] {
             assert_eq!(read(bad), None, "{bad}");
         }
     }

@@ -64,7 +64,7 @@ impl Judge<'_> {
             (1..=8).contains(&size) && offset.is_multiple_of(size as u64) && offset < declared.size()
         };
         let mut fields: Vec<_> = loaded.filter(fits).collect();
-        if fields.is_empty() && (declared.size(), declared.alignment()) == (128, 64) {
+        if fields.is_empty() && declared.size() == 128 && declared.alignment() >= 64 {
             return Parameter::TensorMap;
         }
         fields.sort_unstable();

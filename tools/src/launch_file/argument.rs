@@ -126,6 +126,8 @@ impl Packer<'_> {
         match text.split_once(':').filter(|_| !names_buffer) {
             Some((ty, number)) => {
                 let ty = ElementType::named(ty)?;
+                // As an integer, this would lose its sign.
+                let number = if ty.is_float() && number == "-0" { "-0.0" } else { number };
                 argument.push(&ty.encode(Number::parse(number)?)?.to_le_bytes()[..ty.size()]);
             }
             None => {
