@@ -29,10 +29,11 @@ fn typical_kernels_get_typical_launches() {
 /// As LLVM writes it: floats move as bits, and here the work is done in a call, on a struct's fields.
 const UNTYPED: &str = "
     .func (.param .b32 result) scaled(.param .b64 from, .param .b32 factor) {
-        .reg .b64 address; .reg .b32 x, a;
+        .reg .b64 address; .reg .b32 x, a; .reg .b16 half;
         ld.param.b64 address, [from];
         ld.param.b32 a, [factor];
-        ld.b32 x, [address];
+        ld.b16 half, [address];
+        cvt.f32.f16 x, half;
         mul.f32 x, x, a;
         st.param.b32 [result], x;
     }
@@ -60,7 +61,7 @@ const UNTYPED: &str = "
 fn types_come_from_how_values_are_used() {
     assert_eq!(
         assumed(&Folder::with_kernel(UNTYPED), "k.ptx"),
-        r#"--grid 1 --block 32 --arg '["u64:0", "f32[512]=random", "i64:64", "f32:0.5"]' --arg 'f32[32]' --arg 0"#
+        r#"--grid 1 --block 32 --arg '["u64:0", "f16[1008]=random", "i64:64", "f32:0.5"]' --arg 'f32[32]' --arg 0"#
     );
 }
 
@@ -128,4 +129,10 @@ fn a_guess_that_never_ends_is_given_up() {
     let finished = folder.run("k.ptx --quiet --timeout 0.05", 1);
     finished.complains("this launch failed when tried");
     finished.complains("the cause may be the guess");
+}
+
+#[test]
+fn a_collective_gets_a_whole_warp_though_no_thread_asks_which_it_is() {
+    let folder = Folder::with_kernel(".entry k(.param .u32 unused) { bar.warp.sync -1; }");
+    assert_eq!(assumed(&folder, "k.ptx"), "--grid 1 --block 32 --arg 0");
 }

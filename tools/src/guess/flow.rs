@@ -75,6 +75,8 @@ pub(super) struct Flow {
     nodes: FxHashMap<Node, Uses>,
     /// The `.const` variables that are read.
     pub(super) constants: BTreeSet<VariableId>,
+    /// Whether any instruction needs the lanes of a warp together.
+    pub(super) synchronises: bool,
 }
 
 impl Flow {

@@ -61,6 +61,7 @@ impl Scanner<'_> {
 
     fn instruction(&mut self, instruction: &Instruction) {
         use Opcode::*;
+        self.flow.synchronises |= instruction.has(Flag::Sync);
         match (instruction.opcode(), &instruction.operands[..]) {
             (None | Some(Call), _) => {}
             (Some(Ld | Ldu | Ldmatrix), [data, address, ..]) => self.access(instruction, address, data),

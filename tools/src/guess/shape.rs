@@ -27,7 +27,9 @@ impl Shapes<'_> {
         let lines = |first| [first, 256, 128, 64, 32].map(Dim3::from).to_vec();
         let squares = |first| [[first, first], [16, 16], [32, 8], [8, 8], [32, 1]].map(Dim3::from).to_vec();
         let usual = match self.last_axis(SpecialRegister::Tid) {
-            None if self.flow.reads(SpecialRegister::Laneid, 0) => vec![(WARP_SIZE as u32).into()],
+            None if self.flow.synchronises || self.flow.reads(SpecialRegister::Laneid, 0) => {
+                vec![(WARP_SIZE as u32).into()]
+            }
             None => vec![Dim3::ONE],
             Some(1) if tile == 32 => [[32, 32], [32, 8], [16, 16], [8, 8]].map(Dim3::from).to_vec(),
             Some(1) => squares(if (8..32).contains(&tile) { tile } else { 16 }),
