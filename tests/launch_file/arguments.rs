@@ -1,3 +1,6 @@
+use ptxemu::emulator::TensorMap;
+use ptxemu::parser::ir::Type;
+
 use crate::{hex, run};
 
 /// The bytes that a kernel sees in a parameter declared as `declaration`, and the address of the buffer `x`.
@@ -52,4 +55,11 @@ fn struct_fields_lie_at_their_natural_alignment() {
     let (bytes, x) = passed(".align 8 .b8 p[32]", 32, "['i8:-1', 'i16:5', 'x+0x10', 'u8:7', 'f32:1.0']");
     let address = hex(&(x + 16).to_le_bytes());
     assert_eq!(hex(&bytes), format!("ff00050000000000{address}070000000000803f0000000000000000"));
+}
+
+#[test]
+fn a_tensor_map_takes_its_buffer_s_type_and_address() {
+    let map = "{ tensor_map = 'x', dims = [64, 128], strides = [128], box = [64, 8], swizzle = 128 }";
+    let (bytes, x) = passed(".align 64 .b8 p[128]", 128, map);
+    assert_eq!(bytes, TensorMap::tiled(Type::F16, x, &[64, 128], &[128], &[64, 8], 128).unwrap().to_bytes());
 }
