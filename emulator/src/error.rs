@@ -106,7 +106,7 @@ pub struct Waiting {
     pub block: Dim3,
     /// Which they are, as `threads 0-15, 32-63`.
     pub threads: String,
-    /// What they do, as `waiting at barrier 0, which has 32 of 64 threads`.
+    /// What they do, as `waiting at barrier 0 for 32 more threads`.
     pub state: String,
     /// The instruction.
     pub place: CodePlace,

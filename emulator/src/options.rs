@@ -31,7 +31,7 @@ pub struct Options {
     /// traces are the same.
     pub fast_paths: bool,
     /// Off, each warp runs by itself until it must wait, and not in step with up to seven others. Each warp's
-    /// trace is the same, unless it depends on a race.
+    /// trace is the same, unless it depends on a race; but of several threads that fault, another may be first.
     pub gangs: bool,
     /// Use AVX2 and FMA if the machine has them. Results are the same.
     pub simd: bool,
@@ -67,7 +67,8 @@ pub struct Progress {
 impl Progress {
     /// How many of the launch's blocks have finished, and how many it has.
     pub fn blocks(&self) -> (u64, u64) {
-        (self.blocks_done.load(Relaxed), self.blocks.load(Relaxed))
+        let blocks = self.blocks.load(Relaxed);
+        (self.blocks_done.load(Relaxed).min(blocks), blocks)
     }
 
     /// Ends the running launch, or else the next, with [`FaultKind::Interrupted`](crate::FaultKind).

@@ -17,6 +17,8 @@ pub(crate) struct Program {
     pub addresses: Vec<(u64, u32)>,
     /// Whether some instruction may spin on memory.
     pub polls: bool,
+    /// Whether several blocks may share a gang. Then one barrier serves them all, which only makes some wait longer.
+    pub allows_packs: bool,
 }
 
 pub(crate) struct Function {

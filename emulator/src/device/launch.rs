@@ -117,6 +117,7 @@ impl Launch {
             dynamic_shared_bytes: dynamic,
             shared_bytes: shared_bytes as u32,
             cooperative: self.cooperative,
+            pack: 1,
         };
         let (blocks, most) = (grid.volume(), limits::resident_blocks(block, shape.shared_bytes));
         require!(

@@ -121,7 +121,7 @@ impl Device {
         launch: &Launch,
         generators: &mut [&mut dyn TraceGenerator],
     ) -> Result<(Counts, Vec<u8>, Result<(), Error>), Error> {
-        let (shape, parameters) = (launch.shape(kernel)?, launch.parameters(kernel)?);
+        let (mut shape, parameters) = (launch.shape(kernel)?, launch.parameters(kernel)?);
         if generators.len() > limits::GENERATORS {
             return Err(Error::Invalid(format!(
                 "a launch can have at most {} trace generators",
@@ -145,13 +145,20 @@ impl Device {
         let ran = kernel.program(&variant).map(|program| {
             let (options, progress) = (&self.options, &self.options.progress);
             let warps = if options.gangs && options.policy == Policy::Frontier { GANG_WARPS } else { 1 };
+            if warps == GANG_WARPS && program.allows_packs && generators.is_empty() {
+                shape.pack_blocks();
+            }
             let grid = Grid {
                 program: &program,
                 code: kernel.code(),
                 options,
                 shape,
                 memory: DeviceMemory { global: &self.global, heap: &self.heap, parameters, shared },
-                geometries: Geometry::of_block(shape.block, warps),
+                geometries: if shape.pack == 1 {
+                    Geometry::of_block(shape.block, warps)
+                } else {
+                    vec![Geometry::of_pack(shape.block.x)]
+                },
                 audiences,
                 register_values: variant.register_values,
                 id: self.launches,

@@ -31,7 +31,7 @@ pub(super) struct Barriers {
     live: u32,
     /// The warps that may go on, and haven't yet been told.
     released: u32,
-    /// For each warp, the sum of the votes at the barrier that released it.
+    /// For each warp, the sum of the votes at the last barrier that released it and had any.
     votes: [u32; 32],
 }
 
@@ -54,19 +54,21 @@ impl Barriers {
         self.pending | (self.live ^ warps) == 0
     }
 
+    /// Several warps may arrive in one call only at a barrier that expects the whole block.
+    ///
     /// # Errors
     /// The count that earlier arrivals gave, if this one's differs.
-    #[inline]
-    pub(super) fn arrive(&mut self, warp: usize, arrival: Arrival, votes: u32) -> Result<(), u32> {
+    #[inline(always)]
+    pub(super) fn arrive(&mut self, warps: u32, arrival: Arrival, votes: u32) -> Result<(), u32> {
         let expected = if arrival.threads == 0 { self.warps } else { arrival.threads / WARP as u32 };
-        let (id, bit) = (arrival.id as usize, 1 << warp);
+        let id = arrival.id as usize;
         let barrier = &mut self.barriers[id];
         if barrier.arrivals != 0 && barrier.expected != expected {
             return Err(barrier.expected * WARP as u32);
         }
-        (barrier.arrivals, barrier.expected) = (barrier.arrivals + 1, expected);
-        (barrier.arrived, barrier.votes) = (barrier.arrived | bit, barrier.votes + votes);
-        *if arrival.blocks { &mut barrier.blocked } else { &mut self.released } |= bit;
+        (barrier.arrivals, barrier.expected) = (barrier.arrivals + warps.count_ones(), expected);
+        (barrier.arrived, barrier.votes) = (barrier.arrived | warps, barrier.votes + votes);
+        *if arrival.blocks { &mut barrier.blocked } else { &mut self.released } |= warps;
         self.pending |= 1 << id;
         self.complete(id);
         Ok(())
@@ -85,7 +87,8 @@ impl Barriers {
         if barrier.arrivals >= barrier.expected
             || barrier.expected <= self.warps && self.live & !barrier.arrived == 0
         {
-            Bits(barrier.blocked).for_each(|warp| self.votes[warp] = barrier.votes);
+            Bits(if barrier.votes == 0 { 0 } else { barrier.blocked })
+                .for_each(|warp| self.votes[warp] = barrier.votes);
             (self.released, self.pending) = (self.released | barrier.blocked, self.pending & !(1 << id));
             *barrier = Barrier::default();
         }
@@ -103,10 +106,11 @@ impl Barriers {
         self.votes[warp % self.votes.len()]
     }
 
-    /// How many threads a barrier has, and how many it expects.
-    pub(super) fn attendance(&self, id: u32) -> (u32, u32) {
-        let Barrier { arrivals, expected, .. } = self.barriers[id as usize];
-        (arrivals * WARP as u32, expected * WARP as u32)
+    /// How many more threads a barrier expects.
+    pub(super) fn missing(&self, id: u32) -> u32 {
+        let Barrier { arrivals, expected, arrived, .. } = self.barriers[id as usize];
+        let could_come = if expected <= self.warps { (self.live & !arrived).count_ones() } else { expected };
+        (expected - arrivals).min(could_come) * WARP as u32
     }
 }
 
@@ -120,10 +124,6 @@ pub(super) struct ClusterBarrier {
 }
 
 impl ClusterBarrier {
-    pub(super) fn new(threads: u32) -> Self {
-        Self { live: threads, ..Self::default() }
-    }
-
     #[inline(always)]
     pub(super) fn has_arrivals(&self) -> bool {
         self.arrived != 0

@@ -6,7 +6,7 @@ use super::barriers::{Barriers, ClusterBarrier};
 use super::frames::Frames;
 use super::gang::Gang;
 use super::runner::Runner;
-use super::{Context, Counts, Grid};
+use super::{Context, Counts, Grid, Shape};
 use crate::Fault;
 use crate::lanes::{Lanes, Mask, Simd};
 use crate::memory::{Memory, RegionCache, Scratch, SharedMemory};
@@ -18,7 +18,6 @@ pub(super) struct Cluster {
     pub shared: SharedMemory,
     pub printed: Vec<u8>,
     barrier: ClusterBarrier,
-    threads: u32,
 }
 
 pub(super) struct Block {
@@ -55,39 +54,37 @@ impl Cluster {
         let block = |_| Block {
             id: Dim3::default(),
             gangs: grid.geometries.iter().map(|_| Gang::new(grid)).collect(),
-            barriers: Barriers::new(grid.shape.block.volume().div_ceil(32) as u32),
+            barriers: Barriers::new(grid.shape.block.volume().div_ceil(32) as u32 * grid.shape.pack),
             gangs_left: 0,
         };
-        let (shared, barrier) = (SharedMemory::new(&grid.memory.shared, blocks), ClusterBarrier::default());
-        Self {
-            index: 0,
-            blocks: (0..blocks).map(block).collect(),
-            shared,
-            printed: Vec::new(),
-            barrier,
-            threads: blocks * grid.shape.block.volume() as u32,
-        }
+        let (shared, barrier) =
+            (SharedMemory::new(&grid.memory.shared, blocks, grid.shape.pack), ClusterBarrier::default());
+        Self { index: 0, blocks: (0..blocks).map(block).collect(), shared, printed: Vec::new(), barrier }
     }
 
     /// Makes this the cluster with that number, which lies at `place` in the grid of clusters.
     #[inline(always)]
     pub(super) fn begin(&mut self, grid: &Grid<'_>, (index, place): (u64, Dim3), bench: &mut Workbench<'_>) {
-        let size = grid.shape.cluster;
-        (self.index, self.barrier) = (index, ClusterBarrier::new(self.threads));
+        let Shape { cluster: size, pack, .. } = grid.shape;
+        (self.index, self.barrier) = (index, ClusterBarrier::default());
         self.shared.clear();
         for (rank, block) in (0..).zip(&mut self.blocks) {
             let within = if rank == 0 { Dim3::default() } else { size.point(rank) };
             block.id = Dim3::new(
-                place.x * size.x + within.x,
+                place.x * size.x * pack + within.x,
                 place.y * size.y + within.y,
                 place.z * size.z + within.z,
             );
             block.barriers.begin_block();
-            block
-                .gangs
-                .iter_mut()
-                .zip(&grid.geometries)
-                .for_each(|(gang, geometry)| gang.begin_block(geometry));
+            for (gang, geometry) in block.gangs.iter_mut().zip(&grid.geometries) {
+                let (blocks_left, mut threads) = (grid.shape.grid.x - block.id.x, geometry.threads);
+                if blocks_left < pack {
+                    threads = threads & Mask::below((blocks_left * geometry.width) as usize);
+                    block.barriers.retire(!threads.warps());
+                }
+                gang.begin_block(threads);
+                self.barrier.live += gang.living as u32;
+            }
             block.gangs_left = block.gangs.len();
             bench.generators.iter_mut().for_each(|generator| generator.begin_block(block.id));
         }
@@ -112,7 +109,7 @@ impl Cluster {
                     memory: Memory::new(
                         &grid.memory,
                         &bench.cache,
-                        (&self.shared, rank),
+                        (&self.shared, rank, geometry),
                         &mut gang.local,
                         bench.alone,
                     ),

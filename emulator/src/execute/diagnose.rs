@@ -30,6 +30,7 @@ impl Grid<'_> {
     #[cold]
     pub(super) fn fault(&self, block: Dim3, (gang, geometry): (&Gang, &Geometry), halt: Halt) -> Box<Fault> {
         let cause = *halt.stop.0;
+        let (nth, thread) = geometry.thread(cause.lane);
         let calls = gang
             .flow
             .frames
@@ -39,8 +40,8 @@ impl Grid<'_> {
             kind: cause.kind,
             message: cause.message,
             kernel: self.code.kernel().name.clone(),
-            block,
-            thread: self.shape.block.point(u64::from(geometry.first_thread) + cause.lane as u64),
+            block: Dim3 { x: block.x + nth, ..block },
+            thread: self.shape.block.point(thread.into()),
             stack: [halt.pc]
                 .into_iter()
                 .chain(calls)
@@ -60,24 +61,34 @@ impl Grid<'_> {
         )
     }
 
-    /// A fault that tells where every thread of these unfinished clusters is, and blames the first.
+    /// A fault that tells where every thread of these unfinished clusters is, and blames the first
+    /// that isn't merely waiting at a barrier for others.
     #[cold]
     pub(super) fn standstill(&self, clusters: &[&Cluster], kind: FaultKind, message: &str) -> Box<Fault> {
         let blocks = || clusters.iter().flat_map(|cluster| &cluster.blocks);
-        let mut paths = blocks().flat_map(|block| {
+        let paths = blocks().flat_map(|block| {
             let gangs = block.gangs.iter().zip(&self.geometries);
             gangs.flat_map(move |gang| {
-                self.whereabouts(gang.0).map(move |(path, _, pc)| (block.id, gang, path, pc))
+                self.whereabouts(gang.0).map(move |(path, wait, pc)| (block.id, gang, path, wait, pc))
             })
         });
-        let (block, gang, path, pc) = paths.next().expect("an unfinished cluster has a path");
+        let (block, gang, path, _, pc) = paths
+            .min_by_key(|&(block, (_, geometry), path, wait, _)| {
+                (
+                    wait == Some(Wait::Barrier),
+                    self.shape.grid.index(block),
+                    geometry.thread(path.mask.first()),
+                )
+            })
+            .expect("an unfinished cluster has a path");
         let stop = super::Stop::new(kind, path.mask.first(), message);
         let mut fault = self.fault(block, gang, Halt { stop, frame: path.frame, pc });
-        fault.waiting = blocks().flat_map(|block| self.waiting(block)).take(MOST_TOLD).collect();
+        let (nth, _) = gang.1.thread(path.mask.first());
+        fault.waiting = blocks().flat_map(|block| self.waiting(block, nth)).take(MOST_TOLD).collect();
         fault
     }
 
-    /// Each path of a gang, with what it waits for and its instruction; those that could run come first.
+    /// Each path of a gang, with what it waits for and its instruction.
     fn whereabouts<'g>(&'g self, gang: &'g Gang) -> impl Iterator<Item = (Path, Option<Wait>, u32)> {
         let paths = &gang.flow.paths;
         let running = paths.ready.iter().chain(&paths.held).chain(&paths.asleep).map(|path| (*path, None));
@@ -87,18 +98,24 @@ impl Grid<'_> {
         })
     }
 
-    fn waiting(&self, block: &Block) -> Vec<Waiting> {
+    /// The threads of a block, or of the `nth` of a pack.
+    fn waiting(&self, block: &Block, nth: u32) -> Vec<Waiting> {
         let mut threads = BTreeMap::<(u32, String), Vec<u32>>::new();
         for (gang, geometry) in block.gangs.iter().zip(&self.geometries) {
             for (path, wait, pc) in self.whereabouts(gang) {
-                for lane in path.mask.lanes() {
+                for lane in path.mask.lanes().filter(|&lane| geometry.thread(lane).0 == nth) {
                     let state = state(block, gang, lane, wait);
-                    threads.entry((pc, state)).or_default().push(geometry.first_thread + lane as u32);
+                    threads.entry((pc, state)).or_default().push(geometry.thread(lane).1);
                 }
             }
         }
         let waiting = |((pc, state), threads)| {
-            Some(Waiting { block: block.id, threads: ranges(threads), state, place: self.place(pc)? })
+            Some(Waiting {
+                block: Dim3 { x: block.id.x + nth, ..block.id },
+                threads: ranges(threads),
+                state,
+                place: self.place(pc)?,
+            })
         };
         threads.into_iter().filter_map(waiting).collect()
     }
@@ -116,9 +133,9 @@ fn state(block: &Block, gang: &Gang, lane: usize, wait: Option<Wait>) -> String 
         (Some(Wait::Barrier), id) if gathering.arrived >> warp & 1 == 0 => {
             format!("waiting at barrier {id} for the rest of the warp")
         }
-        (Some(Wait::Barrier), id) => match block.barriers.attendance(id) {
-            (0, _) => format!("leaving barrier {id}"),
-            (come, expected) => format!("waiting at barrier {id}, which has {come} of {expected} threads"),
+        (Some(Wait::Barrier), id) => match block.barriers.missing(id) {
+            0 => format!("leaving barrier {id}"),
+            threads => format!("waiting at barrier {id} for {threads} more threads"),
         },
     }
 }

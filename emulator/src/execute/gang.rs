@@ -8,7 +8,7 @@ use super::paths::{Path, Paths};
 use super::policy::Keys;
 use super::polls::Polls;
 use super::waits::Gathering;
-use crate::lanes::{Geometry, LiveSet, Mask};
+use crate::lanes::{LiveSet, Mask};
 use crate::memory::LocalMemory;
 
 pub(super) struct Gang {
@@ -53,8 +53,8 @@ impl Gang {
 
     /// Starts a block. The last one finished, so it left no path and no frame behind.
     #[inline(always)]
-    pub(super) fn begin_block(&mut self, geometry: &Geometry) {
-        let (mask, flow) = (geometry.threads, &mut self.flow);
+    pub(super) fn begin_block(&mut self, mask: Mask) {
+        let flow = &mut self.flow;
         flow.paths.ready.push(Path { mask, frame: Frames::KERNEL, depth: 1, block: 0, live: LiveSet::LEAST });
         if let Some(keys) = &mut flow.paths.keys {
             keys.clear();

@@ -11,7 +11,7 @@ use super::Counts;
 use super::stall::Stalls;
 use super::worker::{Worker, Yield};
 use crate::device::Pool;
-use crate::lanes::Geometry;
+use crate::lanes::{GANG_LANES, Geometry, WARP};
 use crate::memory::DeviceMemory;
 use crate::program::Program;
 use crate::{Fault, Options, limits};
@@ -28,6 +28,8 @@ pub(crate) struct Shape {
     /// Static and dynamic together.
     pub shared_bytes: u32,
     pub cooperative: bool,
+    /// How many neighbouring blocks share a gang, and count as one cluster for the workers.
+    pub pack: u32,
 }
 
 impl Shape {
@@ -39,6 +41,28 @@ impl Shape {
             grid
         } else {
             Dim3::new(grid.x / cluster.x, grid.y / cluster.y, grid.z / cluster.z)
+        }
+    }
+
+    /// The grid, counted in what workers take: clusters or packs.
+    #[inline(always)]
+    pub(crate) fn units(&self) -> Dim3 {
+        if self.pack == 1 {
+            self.clusters()
+        } else {
+            Dim3 { x: self.grid.x.div_ceil(self.pack), ..self.grid }
+        }
+    }
+
+    /// Has small blocks share a gang, if that is worth it.
+    pub(crate) fn pack_blocks(&mut self) {
+        let (threads, lanes) = (self.block.volume(), self.block.x.next_multiple_of(WARP as u32));
+        if threads == self.block.x.into()
+            && lanes <= 2 * WARP as u32
+            && self.grid.x > 1
+            && self.cluster == Dim3::ONE
+        {
+            self.pack = GANG_LANES as u32 / lanes;
         }
     }
 
@@ -123,7 +147,7 @@ impl Grid<'_> {
         pool: &Pool,
         generators: &mut [&mut dyn TraceGenerator],
     ) -> (Counts, Vec<u8>, Option<Box<Fault>>) {
-        let clusters = self.shape.clusters().volume();
+        let clusters = self.shape.units().volume();
         let helpers = if clusters == 1 { 0 } else { (pool.threads() as u64).min(clusters) - 1 };
         let fork_all = |_| generators.iter().map(|generator| generator.fork()).collect::<Option<Vec<_>>>();
         let mut forks: Vec<_> = (0..helpers).map_while(fork_all).collect();

@@ -55,14 +55,24 @@ impl<S: Simd> Runner<'_, S> {
 
     #[inline(always)]
     pub(super) fn arrive_at_barrier(&mut self, path: Path, block: &Block) -> Ran {
+        let waiting = Path { live: self.cx.function.blocks[block.next as usize].live, ..path };
+        let (warps, gathering) = (self.cx.lanes.warp_bits(), &mut self.flow.gathering);
+        let id = self.cx.lanes.uniform(block.exit_operands.first::<1>()[0]);
+        if let (Exit::WholeBlock, Some(id), true) = (&block.exit, id, self.lanes == self.living) {
+            let arrival = Arrival { id: id as u32, threads: 0, blocks: true };
+            if self.barriers.arrive(warps << self.cx.lanes.geometry.first_warp(), arrival, 0).is_ok() {
+                (gathering.at_barrier, gathering.arrived, gathering.arrivals) =
+                    (path.mask, warps, [arrival; GANG_WARPS]);
+                self.flow.paths.parked.push((waiting, Wait::Barrier));
+                self.leave_barriers();
+                return Ok(());
+            }
+        }
         for warp in self.cx.lanes.warps() {
             self.gather(warp, block).map_err(|stop| Halt { stop, frame: path.frame, pc: block.exit_pc })?;
         }
         self.flow.gathering.at_barrier |= path.mask;
-        self.flow
-            .paths
-            .parked
-            .push((Path { live: self.cx.function.blocks[block.next as usize].live, ..path }, Wait::Barrier));
+        self.flow.paths.parked.push((waiting, Wait::Barrier));
         self.settle_barriers()
     }
 
@@ -115,7 +125,9 @@ impl<S: Simd> Runner<'_, S> {
         gathering.arrived |= complete;
         for warp in Bits(complete) {
             let arrival = gathering.arrivals[warp];
-            if let Err(expected) = self.barriers.arrive(first_warp + warp, arrival, gathering.votes[warp]) {
+            if let Err(expected) =
+                self.barriers.arrive(1 << (first_warp + warp), arrival, gathering.votes[warp])
+            {
                 return Err(self.disagreement(warp, arrival, expected));
             }
         }
@@ -212,7 +224,7 @@ impl<S: Simd> Runner<'_, S> {
             #[inline(always)]
             || self.leave_barriers(),
         );
-        if !self.flow.paths.parked.is_empty() {
+        if self.flow.paths.parked.iter().any(|(_, wait)| *wait == Wait::Cluster) {
             self.leave_cluster_barrier();
         }
     }

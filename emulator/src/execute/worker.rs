@@ -111,7 +111,7 @@ impl<'w, 'g> Worker<'w, 'g> {
     /// Begins the next cluster, if there is one.
     #[inline(always)]
     fn admit(&mut self) -> bool {
-        let clusters = self.grid.shape.clusters();
+        let clusters = self.grid.shape.units();
         if self.claimed.is_empty() {
             self.claimed = self.queue.claim();
             self.place = clusters.point(self.claimed.start);
@@ -212,7 +212,9 @@ impl<'w, 'g> Worker<'w, 'g> {
     }
 
     fn report_progress(&mut self) {
-        let blocks = std::mem::take(&mut self.finished) * self.grid.shape.cluster.volume();
+        let blocks = std::mem::take(&mut self.finished)
+            * self.grid.shape.cluster.volume()
+            * u64::from(self.grid.shape.pack);
         self.grid.options.progress.blocks_done.fetch_add(blocks, Relaxed);
     }
 

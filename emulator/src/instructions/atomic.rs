@@ -10,7 +10,7 @@ use super::float::{Extreme, each_half};
 use crate::execute::{Context, Handler, Operands, Operation, Stop, scalar};
 use crate::lanes::{Class, GANG_WARPS, Lane, Portable, Row, Simd, WARP};
 use crate::lower::{Decoded, Decoder, Effect, Width, refuse};
-use crate::memory::{Atomic, Checked, Request};
+use crate::memory::{Aperture, Atomic, Checked, Request};
 use crate::numeric::{Format, double, single};
 
 /// What an atomic makes of a cell, given its operand and whether the cell is in global memory. All are raw bits.
@@ -123,6 +123,9 @@ pub(super) fn atomic(d: &mut Decoder<'_, '_>, opcode: Opcode) -> Decoded {
         _ => elementwise(request, ty.bytes(), update(operation, ty)?),
     };
     let (address, polls) = (d.address(place, aperture)?, d.is_read(destination));
+    if aperture != Aperture::Shared {
+        d.forbid_packs();
+    }
     d.trace_access(&address, request, !0);
     let returns = polls || d.reads_values();
     let outputs =

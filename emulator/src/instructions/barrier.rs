@@ -30,6 +30,9 @@ fn in_block(d: &mut Decoder<'_, '_>) -> Decoded {
     let action = d.require(&[Flag::Sync, Flag::Arrive, Flag::Red])?;
     let destination = if action == Flag::Red { Some(d.operand()?) } else { None };
     let id = d.source(Type::U32)?;
+    if d.constant_bits(id) != Some(0) {
+        d.forbid_packs();
+    }
     let counted = d.operand_count() > if action == Flag::Red { 3 } else { 1 };
     let threads = if counted { d.source(Type::U32)? } else { d.constant(0u32) };
     let Some(destination) = destination else {

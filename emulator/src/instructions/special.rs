@@ -5,7 +5,7 @@ use ptxemu_trace::Dim3;
 use ptxemu_trace::address::CLUSTER_RANK_SHIFT;
 
 use crate::execute::{Context, Operands, Operation, Stop, scalar};
-use crate::lanes::{Affine, Class, Lane, Portable, Simd, WARP, Warp};
+use crate::lanes::{Affine, Class, Geometry, Lane, Portable, Simd, WARP, Warp};
 use crate::limits;
 use crate::lower::{Decoded, Decoder, Effect, Value, refuse};
 
@@ -37,12 +37,16 @@ pub(crate) fn special_register(
         }
         Ctaid => d.constant(0u32),
         Nctaid => of_launch(d, move |cx| pick(cx.grid.shape.grid)),
-        Laneid => {
-            of_thread(d, |thread| thread % WARP as u32, |width| (width == WARP as u32).then_some((1, 0)))
-        }
-        Warpid => {
-            of_thread(d, |thread| thread / WARP as u32, |width| (width == WARP as u32).then_some((0, 1)))
-        }
+        Laneid => of_thread(
+            d,
+            |thread| thread % WARP as u32,
+            |geometry| (geometry.width == WARP as u32).then_some((1, 0)),
+        ),
+        Warpid => of_thread(
+            d,
+            |thread| thread / WARP as u32,
+            |geometry| (geometry.width == WARP as u32).then_some((0, u64::from(!geometry.is_pack))),
+        ),
         LanemaskEq => of_lane(d, |lane| 1 << lane),
         LanemaskLt => of_lane(d, |lane| (1 << lane) - 1),
         LanemaskLe => of_lane(d, |lane| u32::MAX >> (31 - lane)),
@@ -95,6 +99,7 @@ pub(super) fn of_block<T: Lane>(
     d: &mut Decoder<'_, '_>,
     read: impl Fn(&Context<'_>) -> T + Send + Sync + 'static,
 ) -> Value {
+    d.forbid_packs();
     uniform(d, Effect::Varying, read)
 }
 
@@ -112,6 +117,7 @@ fn uniform<T: Lane>(
 
 /// Time is counted in instructions, so that runs repeat. A loop that watches it is a spin, and one that will end.
 fn clock<T: Lane>(d: &mut Decoder<'_, '_>, part: fn(u64) -> T) -> Value {
+    d.forbid_packs();
     let handler = scalar(move |cx, operands| {
         cx.lanes.set_uniform(
             Portable,
@@ -129,7 +135,11 @@ struct BlockCoordinate(usize);
 impl Operation for BlockCoordinate {
     #[inline(always)]
     fn run(&self, simd: impl Simd, cx: &mut Context<'_>, operands: &Operands) -> Result<(), Stop> {
-        cx.lanes.set_uniform(simd, operands.output(), <[u32; 3]>::from(cx.block_id)[self.0].into());
+        let (base, y) = (
+            <[u32; 3]>::from(cx.block_id)[self.0].into(),
+            u64::from(self.0 == 0 && cx.lanes.geometry.is_pack),
+        );
+        cx.lanes.set_affine::<u32>(simd, operands.output(), Affine { base, x: 0, y });
         Ok(())
     }
 }
@@ -138,7 +148,9 @@ fn thread_coordinate(d: &mut Decoder<'_, '_>, nth: usize) -> Value {
     let handler = scalar(move |cx, operands| {
         let block = cx.grid.shape.block;
         let steps = match nth {
-            0 if block.y * block.z == 1 => Some((1, cx.lanes.geometry.width.into())),
+            0 if block.y * block.z == 1 && !cx.lanes.geometry.is_pack => {
+                Some((1, cx.lanes.geometry.width.into()))
+            }
             0 => Some((1, 0)),
             _ if <[u32; 3]>::from(block).get(nth).is_none_or(|&size| size == 1) => Some((0, 0)),
             _ => (block.y == 1 || block.z == 1).then_some((0, 1)),
@@ -153,14 +165,14 @@ fn of_lane(d: &mut Decoder<'_, '_>, value: fn(u32) -> u32) -> Value {
     of_thread(d, move |thread| value(thread % WARP as u32), |_| None)
 }
 
-/// A value that follows from the thread's number, with its steps in `x` and `y` for the widths that make it affine.
+/// A value that follows from the thread's number, with its steps in `x` and `y` where those make it affine.
 fn of_thread(
     d: &mut Decoder<'_, '_>,
     value: impl Fn(u32) -> u32 + Send + Sync + 'static,
-    steps: fn(u32) -> Option<(u64, u64)>,
+    steps: fn(&Geometry) -> Option<(u64, u64)>,
 ) -> Value {
     let handler = scalar(move |cx, operands| {
-        set_by_thread(cx, operands, steps(cx.lanes.geometry.width), &value);
+        set_by_thread(cx, operands, steps(cx.lanes.geometry), &value);
         Ok(())
     });
     d.emit(handler, Effect::Pure, &[Class::Narrow], &[])[0]
@@ -172,7 +184,7 @@ fn set_by_thread(
     steps: Option<(u64, u64)>,
     value: &dyn Fn(u32) -> u32,
 ) {
-    let first = |warp: Warp| cx.lanes.geometry.first_thread + (warp.index() * WARP) as u32;
+    let first = |warp: Warp| cx.lanes.geometry.thread(warp.index() * WARP).1;
     match steps {
         Some((x, y)) => cx.lanes.set_affine::<u32>(Portable, operands.output(), Affine { base: 0, x, y }),
         None => cx.lanes.write::<u32>(Portable, operands.output(), |warp| {

@@ -44,6 +44,7 @@ pub(super) fn call(
         operands.outputs().iter().for_each(|&slot| cx.lanes.write_bits(slot, |warp| results[warp.index()]));
         Ok(())
     });
+    d.forbid_packs();
     Ok(d.emit(handler, Effect::Writes, results, inputs))
 }
 

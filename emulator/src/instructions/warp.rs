@@ -70,18 +70,21 @@ impl Operation for Shuffle {
     fn run(&self, simd: impl Simd, cx: &mut Context<'_>, operands: &Operands) -> Result<(), Stop> {
         let (lanes, [value, offset, control]) = (&cx.lanes, operands.first());
         let same_for_all = lanes.uniform(offset).and(lanes.uniform(control)).is_some();
-        let [values, offsets, controls] =
-            [value, offset, control].map(|slot| lanes.source::<u32>(simd, slot));
-        let (dest, mut in_range, mut pattern) =
-            (lanes.dest::<u32>(simd, operands.output()), Mask::NONE, None);
+        let (values, offsets) = (lanes.source::<u32>(simd, value), lanes.source::<u32>(simd, offset));
+        let (controls, dest) =
+            (lanes.source::<u32>(simd, control), lanes.dest::<u32>(simd, operands.output()));
+        let (mut in_range, mut sources, mut valid, mut known) = (Mask::NONE, [0; WARP], 0, false);
         for warp in lanes.warps() {
-            let (sources, valid) = match pattern {
-                Some(pattern) if same_for_all => pattern,
-                _ => *pattern.insert(self.sources(simd, &offsets.row(simd, warp), &controls.row(simd, warp))),
-            };
-            // What an absent lane gives is undefined; zero at least repeats.
-            let (mut row, present) = (values.row(simd, warp), simd.expand(lanes.active_in(warp)));
-            (0..WARP).for_each(|lane| row[lane] &= present[lane]);
+            if !known {
+                (sources, valid) = self.sources(simd, &offsets.row(simd, warp), &controls.row(simd, warp));
+                known = same_for_all;
+            }
+            let mut row = values.row(simd, warp);
+            if lanes.active_in(warp) != !0 {
+                // What an absent lane gives is undefined; zero at least repeats.
+                let present = simd.expand(lanes.active_in(warp));
+                (0..WARP).for_each(|lane| row[lane] &= present[lane]);
+            }
             dest.put(simd, warp, simd.permute(&row, &sources));
             in_range.0[warp.index()] = valid;
         }

@@ -142,6 +142,7 @@ pub(super) struct Draft {
     /// The parts of each register that the code mentions, lowest first.
     pub registers: FxHashMap<Register, Values>,
     pub polls: bool,
+    pub forbids_packs: bool,
     /// For each value, its bits if it is a constant.
     values: Vec<(Class, Option<u64>)>,
     constants: FxHashMap<(Class, u64), Value>,

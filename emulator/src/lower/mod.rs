@@ -50,7 +50,8 @@ pub(crate) struct Link<'a> {
 }
 
 pub(crate) fn lower(link: Link<'_>) -> Result<Program, Error> {
-    let mut program = Program { functions: Vec::new(), addresses: Vec::new(), polls: false };
+    let mut program =
+        Program { functions: Vec::new(), addresses: Vec::new(), polls: false, allows_packs: true };
     let indices = link.code.functions().iter().map(|(id, _)| *id).zip(0..).collect();
     for (index, (id, pcs)) in (0..).zip(link.code.functions()) {
         let mut draft = function::draft(link, &indices, *id, pcs.start);
@@ -60,6 +61,7 @@ pub(crate) fn lower(link: Link<'_>) -> Result<Program, Error> {
             hoist::hoist(&mut draft);
         }
         program.polls |= draft.polls;
+        program.allows_packs &= !draft.forbids_packs;
         program.functions.push(slots::assign(draft, link.variant).ok_or_else(|| {
             let function = &link.code.module()[*id];
             let message = format!("`{}` needs more registers than the limit of 512 MiB holds", function.name);

@@ -82,6 +82,11 @@ impl Memory<'_> {
         Some(Target { region: region.through(window), space })
     }
 
+    #[inline(always)]
+    fn block_pitch(&self, space: Space) -> u32 {
+        if space == Space::Shared { self.pack_pitch } else { 0 }
+    }
+
     /// The first tier. It checks the idle lanes of active warps too, so that whole rows can be read.
     #[inline(always)]
     fn locate_affine(
@@ -100,8 +105,11 @@ impl Memory<'_> {
             return None;
         }
         let (geometry, on_stack) = (lanes.geometry, space == Space::Local);
+        // The blocks of a pack have the same shared addresses, and different memory.
+        let by_block = Affine { base: 0, x: 0, y: self.block_pitch(space).into() };
+        let in_one_place = !on_stack && by_block.y == 0;
         if address.x == size
-            && !on_stack
+            && in_one_place
             && (geometry.width == WARP as u32 || address.linear(geometry).is_some())
         {
             let first = region.host_of(address.at(geometry.x[0][0], geometry.y[0][0]));
@@ -111,13 +119,13 @@ impl Memory<'_> {
                 Rows::new(first, pitch as isize, size as usize, self.alone || space != Space::Global)
             };
             return Some((Layout::Rows(rows), space));
-        } else if address.is_uniform() && !on_stack {
+        } else if address.is_uniform() && in_one_place {
             return Some((Layout::One(region.host_of(least)), space));
-        } else if greatest - least > u64::from(u32::MAX) {
+        } else if greatest - least > i32::MAX as u64 {
             return None;
         }
         let from = if on_stack { region.start } else { least };
-        let (offsets, host) = (address.minus(Affine::uniform(from)), region.host_of(from));
+        let (offsets, host) = (address.minus(Affine::uniform(from)).plus(by_block), region.host_of(from));
         if !on_stack && geometry.width.is_multiple_of(8) && (address.x == size || address.x == 0) {
             let (x, y) = &geometry.eighths;
             for nth in 0..WARP {
@@ -193,7 +201,14 @@ impl Memory<'_> {
         };
         if !sound || (union(distances) | union(bits)) >> 31 != 0 {
             return None;
-        } else if space != Space::Local && gather_eighths(lanes, request.size, scratch) {
+        }
+        if self.block_pitch(space) != 0 {
+            for warp in lanes.warps() {
+                let block = self.pack_pitch * lanes.geometry.y[warp.index()][0];
+                scratch.offsets[warp.index()].iter_mut().for_each(|offset| *offset += block);
+            }
+        }
+        if space != Space::Local && gather_eighths(lanes, request.size, scratch) {
             return Some((Layout::Eighths { host: region.host, same: false }, space));
         }
         spread_over_stacks(lanes, space, scratch);

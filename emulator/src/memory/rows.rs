@@ -28,7 +28,8 @@ impl Memory<'_> {
         }
         // An address that is in bounds is short already, so the sum needn't be cut to 32 bits.
         let start = (index.base << form.shift).wrapping_add(form.offset as u64);
-        self.own_shared.rows::<T>(lanes, start, index.y << form.shift, true)
+        let rows = self.own_shared.rows::<T>(lanes, start, index.y << form.shift, true)?;
+        Some(Rows { pitch: rows.pitch + self.pack_pitch as isize, ..rows })
     }
 
     /// The rows of an access by 64-bit addresses to a buffer that was used lately, if they are seen at once to be sound.

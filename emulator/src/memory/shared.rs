@@ -13,20 +13,25 @@ pub(crate) struct SharedLayout {
     pub variables: Vec<Allocation>,
 }
 
-/// The shared memory of a cluster's blocks.
+/// The shared memory of a cluster's blocks, or of a pack's.
 #[derive(Debug)]
 pub(crate) struct SharedMemory {
     storage: Storage,
     usable: Range<u32>,
     /// Host bytes for each block.
-    pitch: usize,
+    pub(super) pitch: usize,
     blocks: u32,
 }
 
 impl SharedMemory {
-    pub(crate) fn new(layout: &SharedLayout, blocks: u32) -> Self {
+    pub(crate) fn new(layout: &SharedLayout, blocks: u32, pack: u32) -> Self {
         let pitch = layout.usable.len().next_multiple_of(64);
-        Self { storage: Storage::new(pitch * blocks as usize), usable: layout.usable.clone(), pitch, blocks }
+        Self {
+            storage: Storage::new(pitch * (blocks * pack) as usize),
+            usable: layout.usable.clone(),
+            pitch,
+            blocks,
+        }
     }
 
     /// A GPU leaves old bytes here. Zeros keep a run from depending on which worker got which block.

@@ -7,6 +7,7 @@ use ptxemu_trace::{Access, Space};
 
 use super::{Checked, GlobalMemory, Heap, LocalMemory, Region, Request, SharedLayout, SharedMemory, Storage};
 use crate::execute::Stop;
+use crate::lanes::Geometry;
 
 /// The addresses that an instruction uses, by its state space.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,6 +83,9 @@ pub(crate) struct Memory<'a> {
     cache: &'a RegionCache,
     pub shared: &'a SharedMemory,
     pub(super) own_shared: Region,
+    /// In a pack, `own_shared` is the first block's, and each lane's lies this much further for each `y`.
+    pub(super) pack_pitch: u32,
+    geometry: &'a Geometry,
     /// The block's rank in its cluster.
     pub rank: u32,
     pub local: &'a mut LocalMemory,
@@ -96,12 +100,24 @@ impl<'a> Memory<'a> {
     pub(crate) fn new(
         device: &'a DeviceMemory<'a>,
         cache: &'a RegionCache,
-        (shared, rank): (&'a SharedMemory, u32),
+        (shared, rank, geometry): (&'a SharedMemory, u32, &'a Geometry),
         local: &'a mut LocalMemory,
         alone: bool,
     ) -> Self {
-        let own_shared = shared.region(rank);
-        Self { device, cache, shared, own_shared, rank, local, alone, progressed: Cell::new(false) }
+        let (own_shared, pack_pitch) =
+            (shared.region(rank), if geometry.is_pack { shared.pitch as u32 } else { 0 });
+        Self {
+            device,
+            cache,
+            shared,
+            own_shared,
+            pack_pitch,
+            geometry,
+            rank,
+            local,
+            alone,
+            progressed: Cell::new(false),
+        }
     }
 
     #[inline(always)]
@@ -166,7 +182,12 @@ impl<'a> Memory<'a> {
                     _ => self.device_region(within),
                 };
                 let allowed = region.writable || request.access == Access::Load;
-                (allowed && region.holds(within, size)).then(|| region.host_of(within))
+                let block = if space == Space::Shared {
+                    self.pack_pitch * self.geometry.thread(thread.lane).0
+                } else {
+                    0
+                };
+                (allowed && region.holds(within, size)).then(|| region.host_of(within + u64::from(block)))
             }
         };
         match host {

@@ -34,6 +34,7 @@ struct Arrival {
 }
 
 pub(in crate::instructions) fn mbarrier(d: &mut Decoder<'_, '_>) -> Decoded {
+    d.forbid_packs();
     use Flag::*;
     d.type_in(&[Type::B64])?;
     let name = match d.one_of(&[Arrive, ArriveDrop]) {

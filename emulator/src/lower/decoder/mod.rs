@@ -235,6 +235,10 @@ impl<'s, 'a> Decoder<'s, 'a> {
 
     /// Adds an exit, after which the instruction may go on, and gives its outputs.
     pub(crate) fn exit(&mut self, exit: Exit, outputs: &[Class], inputs: &[Value]) -> Values {
+        if matches!(exit, Exit::Barrier { .. } | Exit::Warpgroup | Exit::ClusterArrive | Exit::ClusterWait) {
+            self.forbid_packs();
+        }
+
         let outputs: Values = outputs.iter().map(|&class| self.fresh(class)).collect();
         let ending = Ending { outputs: outputs.clone(), ..Ending::new(exit, inputs.into(), self.pc) };
         self.lowered.body.push(Item::Ending(ending));
@@ -287,12 +291,20 @@ impl<'s, 'a> Decoder<'s, 'a> {
     /// [`Context::poll`].
     pub(crate) fn may_poll(&mut self) {
         self.scope.draft.polls = true;
+        self.forbid_packs();
+    }
+
+    /// Says that the kernel's blocks can't share a gang, because the instruction takes the gang for part of one block,
+    /// or would show in what order blocks run.
+    pub(crate) fn forbid_packs(&mut self) {
+        self.scope.draft.forbids_packs = true;
     }
 
     /// Says how to list the memory that the instruction touches. Call it once the inputs are worked out, and
     /// before any step that has an effect.
     pub(crate) fn trace_transfers(&mut self, describe: Describe, inputs: &[Value]) {
         self.end_preparation();
+        self.forbid_packs();
         self.lowered.transfers = Some((describe, inputs.into()));
     }
 
