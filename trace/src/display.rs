@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use crate::analyzers::SourceLine;
-use crate::{Access, Site, Space, TraceEvent};
+use crate::{Access, Role, Site, Space, TraceEvent};
 
 /// The fields that differ between the events of one instruction.
 pub(crate) struct Execution<'a>(pub &'a TraceEvent<'a>);
@@ -50,6 +50,11 @@ impl Display for Execution<'_> {
                 "{lead}{}:{}:{}:{:#x}:{}",
                 each.lane, each.access, each.space, each.address, each.size
             )?;
+            match each.role {
+                Role::Data => {}
+                Role::TensorMap => write!(f, ":map")?,
+                Role::Mbarrier { bytes } => write!(f, ":completes{bytes}")?,
+            }
         }
         write!(f, " depth={} paths={}", event.context_stack_size, reconvergence.paths)?;
         let changes = [("split", reconvergence.split), ("merged", reconvergence.merged)];

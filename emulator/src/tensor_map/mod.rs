@@ -187,10 +187,9 @@ impl TensorMapBuilder {
                 );
                 map.set(field.nth(nth), offset as u64);
             }
-            demand!(
-                image[nth] as i64 + i64::from(upper - lower) > 0,
-                "the corners must have a pixel between them"
-            );
+            // In 32 bits, as the driver works it out.
+            let pixels_across = (image[nth] as i32).wrapping_add(upper - lower);
+            demand!(pixels_across > 0, "the corners must have a pixel between them");
         }
         demand!((1..=256).contains(&channels), "a pixel must have 1 to 256 channels, not {channels}");
         demand!((1..=1024).contains(&pixels), "a column must have 1 to 1024 pixels, not {pixels}");

@@ -5,7 +5,8 @@ use smallvec::SmallVec;
 use crate::execute::{Context, Operands, Stop};
 use crate::lanes::{Bits, Mask, Portable, WARP};
 
-/// Visits the active lanes in order, in crowds that have the same address and the same input after it.
+/// Visits the active lanes in crowds that have the same address and the same input after it. Within a warp this is
+/// the GPU's order.
 pub(super) fn each_crowd(
     cx: &Context<'_>,
     operands: &Operands,
@@ -24,8 +25,8 @@ pub(super) fn each_crowd(
             let differs = |lane: usize| (addresses[lane], values[lane]) != (addresses[first], values[first]);
             let others = (0..WARP).fold(0, |bits, lane| bits | u32::from(differs(lane)) << lane) & rest;
             let mut crowd = Mask::NONE;
-            crowd.0[warp.index()] = rest & others.wrapping_sub(1) & !others;
-            rest &= !crowd.0[warp.index()];
+            crowd.0[warp.index()] = rest & !others;
+            rest = others;
             visit(crowd, addresses[first], values[first])?;
         }
     }

@@ -27,7 +27,7 @@ struct Arrival {
     /// Whether the operand counts bytes, and not arrivals.
     announces: bool,
     must_not_complete: bool,
-    /// Without an operand, a warp's lanes arrive in one step.
+    /// Without an operand, a warp's lanes all find the same state.
     has_operand: bool,
     /// Whether the thread uses the state that it finds.
     answers: bool,
@@ -182,8 +182,13 @@ impl Action {
             }
             Self::Arrive(Arrival { drops, announces, must_not_complete, has_operand, answers }) => {
                 let (transactions, arrivals) = if announces { (total as i64, threads) } else { (0, total) };
-                let divisible = if has_operand { threads > 1 } else { crowd.warps().count_ones() > 1 };
-                if divisible && (answers || arrivals > barrier.state()?.pending.into()) {
+                // A warp can't spread its arrivals over two phases, as warps can.
+                let overflows = arrivals > barrier.state()?.pending.into();
+                let in_turns = match crowd.warps().count_ones() {
+                    1 => answers && has_operand && threads > 1 && !overflows,
+                    _ => answers || overflows,
+                };
+                if in_turns {
                     return take_turns();
                 }
                 let (before, after) = barrier.signal(Signal { transactions, arrivals, drops })?;

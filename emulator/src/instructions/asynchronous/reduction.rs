@@ -19,11 +19,11 @@ impl Reduction {
         d.require(&[Add, Min, Max, Inc, Dec, And, Or, Xor])
     }
 
-    /// Takes an operation and a type.
+    /// Takes an operation and a type. Whatever the manual says, the GPU keeps `f32` subnormals here.
     pub(super) fn take(d: &mut Decoder<'_, '_>) -> Decoded<Self> {
         let (operation, ty) = (Self::take_operation(d)?, d.ty()?);
         d.ignore(&[Flag::Noftz]);
-        Self::new(operation, ty, true)
+        Self::new(operation, ty, false)
             .map_or_else(|| refuse(format!("`.{ty}` has no `.{operation}` here")), Ok)
     }
 

@@ -188,3 +188,35 @@ impl<'a> Mbarrier<'a> {
 fn fault(address: u64, lane: usize, misuse: &Misuse) -> Stop {
     Stop::new(FaultKind::Barrier, lane, format!("the mbarrier at {address:#x} {misuse}"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Bits that an H200 left in shared memory.
+    #[test]
+    fn the_bits_are_hoppers() {
+        let delivered = State::new(1).unwrap().after(Signal { transactions: -16, ..Signal::default() });
+        assert_eq!(delivered.unwrap().to_bits(), 0x7fff_f800_021f_fffe);
+        assert_eq!(
+            State { odd: true, expected: 3, pending: 2, transactions: 0 }.to_bits(),
+            0xffff_f000_001f_fffa
+        );
+    }
+
+    #[test]
+    fn every_state_has_bits_of_its_own_and_none_is_zeros() {
+        let counts = [0, 1, 2, 1 << 19, MOST];
+        for (expected, pending) in
+            counts.into_iter().flat_map(|expected| counts.map(|pending| (expected, pending)))
+        {
+            for (odd, sign) in [(false, 1), (false, -1), (true, 1), (true, -1)] {
+                for transactions in counts.map(|count| sign * count as i32) {
+                    let state = State { odd, expected, pending, transactions };
+                    assert_eq!(State::from_bits(state.to_bits()), state);
+                    assert_ne!(state.to_bits(), 0);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! mbarriers, asynchronous copies, tensor maps and hints: what launch files alone can't check.
+
+mod events;
+mod faults;
+mod kernel;
+mod results;
+mod tensors;
