@@ -22,6 +22,10 @@ pub enum ErrorKind {
     Fault,
     /// A result is not what the launch file expects.
     Expectation,
+    /// A checker found a bug.
+    Finding,
+    /// A checker found something worth knowing, which fails no run.
+    Note,
 }
 
 /// What went wrong. It displays as a compiler's message does, with the file, the line and a caret.
@@ -109,7 +113,8 @@ impl Error {
             snippet.annotation(AnnotationKind::Primary.span(span))
         });
         let notes = self.0.notes.iter().map(|(level, note)| level.clone().message(printable(note)));
-        let title = Level::ERROR.primary_title(self.message());
+        let level = if self.kind() == ErrorKind::Note { Level::NOTE } else { Level::ERROR };
+        let title = level.primary_title(self.message());
         renderer.render(&[Group::with_title(title).elements(snippet).elements(notes)])
     }
 }

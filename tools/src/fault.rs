@@ -1,6 +1,8 @@
-//! The emulator's errors, pointed at the PTX that they are about.
+//! The emulator's errors and the checkers' findings, pointed at the PTX that they are about.
 
 use crate::emulator::{self, CodePlace, Fault, FaultKind, Waiting};
+use crate::trace::analyzers::Value;
+use crate::trace::checkers::{Finding, Involved};
 use crate::{Error, ErrorKind, Ptx, demangle};
 
 /// More frames or groups of threads than this hide the message, as after endless recursion.
@@ -23,15 +25,37 @@ fn explain_fault(fault: Fault, ptx: &Ptx) -> Error {
     let kernel = demangle(&fault.kernel);
     error = error.note(format!("kernel {kernel}, block {}, thread {}", fault.block, fault.thread));
 
-    let frames = fault.stack.iter().enumerate().map(|(depth, place)| {
-        let verb = if depth == 0 { "in" } else { "called from" };
-        format!("{verb} {}, {}", demangle(&place.function), lines(place))
-    });
     let groups = fault.waiting.iter().map(|Waiting { block, threads, state, place, .. }| {
         format!("block {block}: {threads} {state}\n`{}`, {}", place.instruction, lines(place))
     });
-    let notes: Vec<_> = shortened(frames, "calls").chain(shortened(groups, "groups of threads")).collect();
+    let notes: Vec<_> = frames(&fault.stack).chain(shortened(groups, "groups of threads")).collect();
     notes.into_iter().fold(error, Error::note).caused_by(fault)
+}
+
+/// `ptx` is the module of the first place.
+pub(crate) fn explain_finding(finding: &Finding, ptx: Option<&Ptx>) -> Error {
+    let kind = if finding.is_note { ErrorKind::Note } else { ErrorKind::Finding };
+    let mut error = Error::new(format!("{}: {}", finding.kind, finding.message)).of_kind(kind);
+    if let (Some(ptx), Some(innermost)) = (ptx, finding.places().next()) {
+        error = error.at(&ptx.place(innermost.span));
+    }
+    for Involved { role, block, thread, stack, .. } in &finding.involved {
+        let instruction = stack.first().map_or("", |place| &place.instruction);
+        let heading = format!("{role}: block {block}, thread {thread}, `{instruction}`");
+        error = error.note(frames(stack).fold(heading, |text, frame| text + "\n" + &frame));
+    }
+    if finding.count > 1 {
+        error = error.note(format!("{} times in all", Value::Count(finding.count)));
+    }
+    finding.advice.iter().fold(error, Error::help)
+}
+
+fn frames(stack: &[CodePlace]) -> impl Iterator<Item = String> {
+    let frames = stack.iter().enumerate().map(|(depth, place)| {
+        let verb = if depth == 0 { "in" } else { "called from" };
+        format!("{verb} {}, {}", demangle(&place.function), lines(place))
+    });
+    shortened(frames, "calls")
 }
 
 fn shortened(notes: impl ExactSizeIterator<Item = String>, what: &str) -> impl Iterator<Item = String> {

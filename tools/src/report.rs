@@ -6,6 +6,7 @@ use serde::{Serialize, Serializer};
 
 use crate::emulator::Fault;
 use crate::trace::analyzers::{Analysis, Place, Remark, Row, Table, Value};
+use crate::trace::{CodePlace, checkers};
 use crate::{AtomicFile, Error, ErrorKind, Launched, Result};
 
 const FORMAT: u32 = 1;
@@ -16,6 +17,7 @@ pub struct Report {
     format: u32,
     launches: Vec<LaunchEntry>,
     findings: Vec<Finding>,
+    notes: Vec<Finding>,
 }
 
 #[derive(Debug, Serialize)]
@@ -70,6 +72,32 @@ struct Finding {
     source_lines: Vec<u32>,
     #[serde(flatten)]
     culprit: Option<Culprit>,
+    #[serde(flatten)]
+    evidence: Option<Evidence>,
+}
+
+/// What only a checker's finding has.
+#[derive(Debug, Serialize)]
+struct Evidence {
+    count: u64,
+    advice: Option<String>,
+    involved: Vec<InvolvedEntry>,
+}
+
+#[derive(Debug, Serialize)]
+struct InvolvedEntry {
+    role: String,
+    #[serde(flatten)]
+    culprit: Culprit,
+    stack: Vec<FrameEntry>,
+}
+
+#[derive(Debug, Serialize)]
+struct FrameEntry {
+    function: String,
+    instruction: String,
+    ptx_line: u32,
+    source: Vec<(String, u32)>,
 }
 
 #[derive(Debug, Serialize)]
@@ -81,7 +109,7 @@ struct Culprit {
 
 impl Default for Report {
     fn default() -> Self {
-        Self { format: FORMAT, launches: Vec::new(), findings: Vec::new() }
+        Self { format: FORMAT, launches: Vec::new(), findings: Vec::new(), notes: Vec::new() }
     }
 }
 
@@ -115,9 +143,27 @@ impl Report {
                 ptx_lines: Vec::new(),
                 source_lines: Vec::new(),
                 culprit: None,
+                evidence: None,
             },
             finding,
         ));
+    }
+
+    /// Adds what a checker found, as a finding or a note.
+    pub fn add_finding(&mut self, found: &checkers::Finding) {
+        let list = if found.is_note { &mut self.notes } else { &mut self.findings };
+        list.push(Finding {
+            kind: found.kind,
+            message: found.message.clone(),
+            ptx_lines: distinct(found.places().map(|place| place.span.line)),
+            source_lines: distinct(found.places().flat_map(|place| &place.source).map(|&(_, line)| line)),
+            culprit: found.involved.first().map(culprit),
+            evidence: Some(Evidence {
+                count: found.count,
+                advice: found.advice.clone(),
+                involved: found.involved.iter().map(involved).collect(),
+            }),
+        });
     }
 
     /// Writes it as JSON.
@@ -143,7 +189,23 @@ fn finding(fault: &Fault) -> Finding {
             block: fault.block.into(),
             thread: fault.thread.into(),
         }),
+        evidence: None,
     }
+}
+
+fn culprit(checkers::Involved { code, block, thread, .. }: &checkers::Involved) -> Culprit {
+    Culprit { kernel: code.kernel().name.clone(), block: (*block).into(), thread: (*thread).into() }
+}
+
+fn involved(involved: &checkers::Involved) -> InvolvedEntry {
+    let frame = |CodePlace { function, instruction, span, source, .. }| FrameEntry {
+        function,
+        instruction,
+        ptx_line: span.line,
+        source,
+    };
+    let stack = involved.stack.iter().cloned().map(frame).collect();
+    InvolvedEntry { role: involved.role.clone(), culprit: culprit(involved), stack }
 }
 
 fn distinct(lines: impl Iterator<Item = u32>) -> Vec<u32> {

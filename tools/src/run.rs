@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::emulator::{Device, Kernel, Launch, LoadedModule, Options};
-use crate::fault::explain;
+use crate::fault::{explain, explain_finding};
 use crate::launch_file::{Buffer, Home, Plan, Step};
+use crate::trace::checkers::Finding;
 use crate::trace::{Dim3, KernelCode, TraceGenerator};
 use crate::{Array, Error, LaunchFile, Result};
 
@@ -126,6 +127,14 @@ impl Run {
         let folder = folder.as_ref();
         std::fs::create_dir_all(folder).map_err(|error| Error::writing(folder, error))?;
         self.outputs().try_for_each(|(name, array)| array.save(folder.join(format!("{name}.npy"))))
+    }
+
+    /// What a checker found in this run, pointed at its PTX and ready to be shown.
+    pub fn explain(&self, finding: &Finding) -> Error {
+        let holds = |ptx: &&crate::Ptx| {
+            finding.involved.first().is_some_and(|first| std::ptr::eq(first.code.module(), &**ptx.module()))
+        };
+        explain_finding(finding, self.plan.modules.iter().find(holds))
     }
 
     /// All that the kernels have printed.

@@ -2,7 +2,9 @@
 
 pub mod address;
 pub mod analyzers;
+pub mod checkers;
 mod code;
+mod code_place;
 mod display;
 mod event;
 mod generator;
@@ -11,6 +13,7 @@ mod segments;
 pub mod sinks;
 
 pub use code::{KernelCode, Site};
+pub use code_place::CodePlace;
 pub use event::{
     Access, LaneMask, Reconvergence, RegisterValues, Role, Space, TraceEvent, Transfer, WARP_SIZE,
 };

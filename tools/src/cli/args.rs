@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use ptxemu::trace::Dim3;
+use ptxemu::trace::checkers::Suppression;
 use ptxemu::{Flags, Options, Policy};
 
 use super::analyzers::Choice;
+use super::checkers;
 
 /// Run, trace and profile CUDA kernels on a CPU
 #[derive(Parser)]
@@ -89,6 +91,12 @@ pub(super) struct RunOptions {
     /// Analyzers to run [default: coalescing,divergence for a PTX file, otherwise none]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = Choice::parser())]
     pub(super) analyze: Option<Vec<Choice>>,
+    /// Checkers to run; `all` leaves out `nan`
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = checkers::names())]
+    pub(super) check: Vec<String>,
+    /// Leave out a checker's findings of a kind, or those that involve a line: race, race:12, race:scan.cu:12 or race:ptx:41
+    #[arg(long, value_name = "KIND[:[FILE:]LINE]", value_delimiter = ',')]
+    pub(super) suppress: Vec<Suppression>,
     /// Write every event as text to a .txt file, or to standard output for -
     #[arg(long, value_name = "FILE")]
     pub(super) trace: Option<PathBuf>,

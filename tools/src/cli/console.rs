@@ -54,6 +54,7 @@ impl Console {
         self.status = self.status.max(match error.kind() {
             _ if error.fault().is_some_and(|fault| fault.kind == FaultKind::Interrupted) => INTERRUPTED,
             ErrorKind::Input => UNUSABLE,
+            ErrorKind::Note => 0,
             _ => FAILED,
         });
     }

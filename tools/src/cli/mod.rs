@@ -3,6 +3,7 @@
 mod analyzers;
 mod args;
 mod bare;
+mod checkers;
 mod console;
 mod inspect;
 mod run;

@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use ptxemu::trace::TraceGenerator;
 use ptxemu::trace::analyzers::Analyzer;
+use ptxemu::trace::checkers::Checker;
 use ptxemu::{AtomicFile, Error, ErrorKind, LaunchFile, Report, Result, Run};
 
 use super::analyzers::{self, Choice};
 use super::args::RunOptions;
+use super::checkers;
 use super::console::Console;
 use super::summary::{self, Totals};
 use super::trace_file::TraceFile;
@@ -41,7 +43,8 @@ pub(super) fn run(
         return console.fail(&error);
     }
     let job = find(console);
-    let mut runner = Runner { console, options, report: Report::default() };
+    let mut runner =
+        Runner { console, options, report: Report::default(), checkers: checkers::create(&options.check) };
     if let Err(error) = job.and_then(|job| runner.run(&job)) {
         runner.fail(&error);
     }
@@ -54,6 +57,7 @@ struct Runner<'a> {
     console: &'a mut Console,
     options: &'a RunOptions,
     report: Report,
+    checkers: Vec<Box<dyn Checker>>,
 }
 
 impl Runner<'_> {
@@ -84,6 +88,7 @@ impl Runner<'_> {
 
         let ran = self.launch_all(&mut run, &mut analyzers, trace.as_mut(), &watch);
         drop(watch);
+        self.show_findings(&run, ran.is_ok());
         // A trace that can't be written stops the launch, and is then the real cause.
         if trace.map(TraceFile::finish).transpose()? == Some(false) {
             self.console.pipe_closed();
@@ -103,8 +108,9 @@ impl Runner<'_> {
         let mut totals = Totals::default();
         loop {
             let analyzing = analyzers.iter_mut().map(|analyzer| &mut **analyzer as &mut dyn TraceGenerator);
+            let checking = self.checkers.iter_mut().map(|checker| &mut **checker as &mut dyn TraceGenerator);
             let mut generators: Vec<_> =
-                analyzing.chain(trace.as_deref_mut().map(TraceFile::generator)).collect();
+                analyzing.chain(checking).chain(trace.as_deref_mut().map(TraceFile::generator)).collect();
             let Some(launched) = run.next_launch(&mut generators) else { return Ok(()) };
             totals.add(&launched);
 
@@ -124,6 +130,21 @@ impl Runner<'_> {
                 }
             });
             launched.result?;
+        }
+    }
+
+    /// Notes are left out of a run that was cut short, since what they miss may have been still to come.
+    fn show_findings(&mut self, run: &Run, finished: bool) {
+        let found = self.checkers.iter().flat_map(|checker| checker.findings());
+        let (suppressed, shown): (Vec<_>, Vec<_>) = found
+            .filter(|finding| finished || !finding.is_note)
+            .partition(|finding| self.options.suppress.iter().any(|rule| rule.matches(finding)));
+        for finding in &shown {
+            self.console.fail(&run.explain(finding));
+            self.report.add_finding(finding);
+        }
+        if !self.checkers.is_empty() {
+            self.say(|| checkers::summary(&shown, suppressed.len()));
         }
     }
 

@@ -1,0 +1,31 @@
+//! The checkers that `--check` can name.
+
+use clap::builder::PossibleValuesParser;
+use ptxemu::trace::checkers::{Checker, Finding};
+
+type Constructor = fn() -> Box<dyn Checker>;
+
+#[rustfmt::skip]
+const CHECKERS: &[(&str, Constructor)] = &[
+];
+
+/// Correct code makes infinities too, so `all` leaves this one out.
+const ONLY_BY_NAME: &str = "nan";
+
+pub(super) fn names() -> PossibleValuesParser {
+    PossibleValuesParser::new(CHECKERS.iter().map(|&(name, _)| name).chain(["all", "none"]))
+}
+
+/// Each chosen checker once, in a fixed order.
+pub(super) fn create(choices: &[String]) -> Vec<Box<dyn Checker>> {
+    let chosen =
+        |name| choices.iter().any(|choice| choice == name || choice == "all" && name != ONLY_BY_NAME);
+    CHECKERS.iter().filter(|&&(name, _)| chosen(name)).map(|(_, new)| new()).collect()
+}
+
+pub(super) fn summary(shown: &[Finding], suppressed: usize) -> String {
+    let notes = shown.iter().filter(|Finding { is_note, .. }| *is_note).count();
+    let extras = [("notes", notes), ("suppressed", suppressed)].into_iter().filter(|&(_, count)| count > 0);
+    let extras: String = extras.map(|(what, count)| format!(", {what}: {count}")).collect();
+    format!("checkers' findings: {}{extras}\n", shown.len() - notes)
+}

@@ -1,0 +1,19 @@
+//! Generators that find bugs. They use nothing but the public [`TraceGenerator`] trait.
+
+mod finding;
+mod findings;
+mod stacks;
+mod suppression;
+
+pub use finding::{Finding, Involved};
+pub use findings::Findings;
+pub use stacks::{CallStack, CallStacks, Spot};
+pub use suppression::Suppression;
+
+use crate::TraceGenerator;
+
+/// A generator that looks for bugs. One checker watches all the launches on a device, in order.
+pub trait Checker: TraceGenerator {
+    /// What it has found in all launches so far.
+    fn findings(&self) -> Vec<Finding>;
+}
