@@ -7,6 +7,7 @@ mod mask;
 mod registers;
 mod simd;
 mod slot;
+mod truncate;
 
 pub(crate) use affine::Affine;
 pub(crate) use geometry::{Extent, Geometry};
@@ -17,3 +18,4 @@ pub(crate) use registers::{Activation, Lanes, RegisterFile, Shape, Source, Warp}
 pub(crate) use simd::Avx2;
 pub(crate) use simd::{Portable, Simd};
 pub(crate) use slot::{Class, LiveSet, Slot};
+pub(crate) use truncate::truncate;

@@ -1,30 +1,22 @@
-//! `ldmatrix`, `stmatrix` and `movmatrix`. A tile is 8 rows of 16 bytes, and one register of a warp holds them in
-//! their order.
+//! `ldmatrix`, `stmatrix` and `movmatrix`, which move tiles of 16-bit elements.
 
-use ptxemu_parser::ir::{Flag, Operand, Shape, Type};
+use ptxemu_parser::ir::{Flag, Operand, Type};
 use ptxemu_trace::{Access, Space};
 
-use super::aligned;
+use super::{ROW_BYTES, SIDE, aligned, refuse_shape, take_shape};
 use crate::FaultKind;
 use crate::execute::{Context, Operands, Operation, Stop};
 use crate::lanes::{Bits, Class, GANG_WARPS, Lanes, Mask, Row, Simd, WARP};
 use crate::lower::{Decoded, Decoder, Value, Values, Width, refuse};
 use crate::memory::{Aperture, Request};
 
-const ROW_BYTES: u32 = 16;
-const ROWS: usize = 8;
-
 /// Up to four tiles for each warp of a gang.
 type Staging = [[Row<u32>; 4]; GANG_WARPS];
 
-fn take_shape(d: &mut Decoder<'_, '_>) -> Decoded {
-    aligned::take_sync(d)?;
-    match d.shape() {
-        Some(Shape { m: 8, n: 8, k: 0 }) => d.type_in(&[Type::B16]).map(drop),
-        Some(Shape { m, n, .. }) => {
-            refuse(format!("`.m{m}n{n}` isn't supported: up to sm_90a a tile is `.m8n8`"))
-        }
-        None => refuse("it lacks a shape"),
+fn take_tile_shape(d: &mut Decoder<'_, '_>) -> Decoded {
+    match (take_shape(d)?, d.ty()?) {
+        ([8, 8, 0], Type::B16) => Ok(()),
+        (shape, ty) => refuse_shape(shape, ty),
     }
 }
 
@@ -41,7 +33,7 @@ pub(super) fn stmatrix(d: &mut Decoder<'_, '_>) -> Decoded {
 }
 
 pub(super) fn movmatrix(d: &mut Decoder<'_, '_>) -> Decoded {
-    take_shape(d)?;
+    take_tile_shape(d)?;
     d.require(&[Flag::Trans])?;
     d.result::<u32>(|d| {
         let tile = d.source(Type::B32)?;
@@ -59,7 +51,7 @@ struct Tiles {
 
 impl Tiles {
     fn take(d: &mut Decoder<'_, '_>, access: Access) -> Decoded<Self> {
-        take_shape(d)?;
+        take_tile_shape(d)?;
         let count = match d.require(&[Flag::X1, Flag::X2, Flag::X4])? {
             Flag::X1 => 1,
             Flag::X2 => 2,
@@ -78,7 +70,7 @@ impl Tiles {
     /// The lanes of a warp that give the address of a row.
     #[inline(always)]
     fn givers(&self) -> u32 {
-        u32::MAX >> (WARP - ROWS * self.count)
+        u32::MAX >> (WARP - SIDE * self.count)
     }
 
     fn emit(

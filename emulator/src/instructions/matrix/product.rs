@@ -1,0 +1,242 @@
+//! What `mma`, `wmma` and `wgmma` share: 8 or 16 rows of A times 8 columns of B, added to an accumulator.
+
+use ptxemu_parser::ir::{Flag, Type};
+use smallvec::SmallVec;
+
+use super::block::{Block, Dense, Factors, Pairing};
+use super::dot::Datapath;
+use super::plane::{Elements, Plane, Planes, turn};
+use super::sparse::Sparsity;
+use crate::lanes::{Row, Simd, WARP};
+use crate::lower::{Decoded, Decoder, refuse};
+use crate::numeric::{Format, single};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Method {
+    /// One step for all of *k*.
+    OneStep(Datapath),
+    /// A step for the first half of A's planes, and one for the second.
+    TwoSteps(Datapath),
+    /// Two steps from zero, and then an ordinary addition of the accumulator.
+    TwoStepsThenAdd(Datapath),
+    Integers {
+        saturates: bool,
+    },
+    Bits {
+        differing: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Product {
+    pub a: Elements,
+    pub b: Elements,
+    pub accumulator: Type,
+    pub method: Method,
+    /// A's tiles along *m*.
+    pub halves: usize,
+    /// A's tiles along *k*.
+    pub depth: usize,
+    pub sparsity: Option<Sparsity>,
+}
+
+/// A, ready to multiply. The planes of each half go by element, then by tile; so do B's.
+#[derive(Default)]
+pub(super) struct Left {
+    planes: Planes,
+    partners: SmallVec<[Row<u8>; 16]>,
+}
+
+impl Product {
+    /// Checks that the types go together, and takes the modifiers that say how they are combined.
+    pub(super) fn take(
+        d: &mut Decoder<'_, '_>,
+        [accumulator, a, b]: [Type; 3],
+        halves: usize,
+        depth: usize,
+    ) -> Decoded<Self> {
+        use Type::*;
+        let method = match (accumulator, a, b) {
+            (F16 | F32, F16, F16)
+            | (F16 | F32, E4m3 | E5m2, E4m3 | E5m2)
+            | (F32, Bf16, Bf16)
+            | (F32, Tf32, Tf32) => {
+                Method::OneStep(Datapath { kept_bits: Datapath::USUAL_BITS, half: accumulator == F16 })
+            }
+            (S32, U8 | S8, U8 | S8) | (S32, U4 | S4, U4 | S4) => {
+                Method::Integers { saturates: d.flag(Flag::Satfinite) }
+            }
+            (S32, B1, B1) => {
+                d.require(&[Flag::Popc])?;
+                Method::Bits { differing: d.require(&[Flag::Xor, Flag::And])? == Flag::Xor }
+            }
+            _ => {
+                return refuse(format!(
+                    "up to sm_90a, no product of `.{a}` and `.{b}` is added to `.{accumulator}`"
+                ));
+            }
+        };
+        Ok(Self {
+            a: Elements::new(a),
+            b: Elements::new(b),
+            accumulator,
+            method,
+            halves,
+            depth,
+            sparsity: None,
+        })
+    }
+
+    #[inline(always)]
+    pub(super) fn a_registers(&self) -> usize {
+        self.halves * self.depth
+    }
+
+    #[inline(always)]
+    pub(super) fn b_registers(&self) -> usize {
+        if self.sparsity.is_some() { 2 * self.depth } else { self.depth }
+    }
+
+    #[inline(always)]
+    pub(super) fn accumulator_registers(&self) -> usize {
+        if self.accumulator == Type::F16 { self.halves } else { 2 * self.halves }
+    }
+
+    /// A's tiles go by *k*, then by half. Unless it is dense, `metadata` has one register.
+    #[inline(always)]
+    pub(super) fn read_a(&self, simd: impl Simd, tiles: &[Row<u32>], metadata: &[Row<u32>], left: &mut Left) {
+        simd.outlined(
+            #[inline(always)]
+            || {
+                left.planes.clear();
+                left.partners.clear();
+                for half in 0..self.halves {
+                    for nth in 0..self.a.planes_per_tile() {
+                        for deep in 0..self.depth {
+                            left.planes.push(self.a.plane(&tiles[deep * self.halves + half], nth));
+                            if let Some(sparsity) = self.sparsity {
+                                left.partners.push(sparsity.partners(&metadata[0], (half, deep), nth));
+                            }
+                        }
+                    }
+                }
+            },
+        );
+    }
+
+    /// Appends the planes for eight columns of B, whose tiles are spoilt.
+    #[inline(always)]
+    pub(super) fn read_b(&self, simd: impl Simd, tiles: &mut [Row<u32>], planes: &mut Planes) {
+        simd.outlined(
+            #[inline(always)]
+            || {
+                for tile in &mut *tiles {
+                    *tile = turn(tile);
+                }
+                for nth in 0..self.b.planes_per_tile() {
+                    for tile in &*tiles {
+                        planes.push(self.b.plane(tile, nth));
+                    }
+                }
+            },
+        );
+    }
+
+    /// Adds the product to the accumulator's registers.
+    #[inline(always)]
+    pub(super) fn accumulate(&self, simd: impl Simd, left: &Left, b: &[Plane], registers: &mut [Row<u32>]) {
+        simd.outlined(
+            #[inline(always)]
+            || {
+                let (count, each) = (
+                    self.a.planes_per_tile() * self.depth,
+                    if self.accumulator == Type::F16 { 1 } else { 2 },
+                );
+                for half in 0..self.halves {
+                    let (a, registers) =
+                        (&left.planes[half * count..][..count], &mut registers[half * each..][..each]);
+                    let mut block = unpack(registers);
+                    match self.sparsity {
+                        None => self.add(
+                            simd,
+                            &mut block,
+                            #[inline(always)]
+                            |from, to| Factors { a: &a[from..to], b: &b[from..to], pairing: Dense },
+                        ),
+                        Some(_) => {
+                            let partners = &left.partners[half * count..];
+                            self.add(
+                                simd,
+                                &mut block,
+                                #[inline(always)]
+                                |from, to| Factors { a: &a[from..to], b, pairing: &partners[from..to] },
+                            );
+                        }
+                    }
+                    pack(&block, registers);
+                }
+            },
+        );
+    }
+
+    /// `factors` gives the terms of a range of A's planes.
+    #[inline(always)]
+    fn add<'a, P: Pairing>(
+        &self,
+        simd: impl Simd,
+        block: &mut Block,
+        factors: impl Fn(usize, usize) -> Factors<'a, P>,
+    ) {
+        let count = self.a.planes_per_tile() * self.depth;
+        let (datapath, step, held_back) = match self.method {
+            Method::Integers { saturates } => return factors(0, count).add_integers(simd, saturates, block),
+            Method::Bits { differing } => return factors(0, count).add_bits(differing, block),
+            Method::OneStep(datapath) => (datapath, count, None),
+            Method::TwoSteps(datapath) => (datapath, count / 2, None),
+            Method::TwoStepsThenAdd(datapath) => (datapath, count / 2, Some(std::mem::take(block))),
+        };
+        let mut from = 0;
+        while from < count {
+            factors(from, from + step).add_floats(simd, datapath, block);
+            from += step;
+        }
+        if let Some(accumulator) = held_back {
+            // A sum of two `f16` can be rounded to `f32` first.
+            for (sum, old) in block.as_flattened_mut().iter_mut().zip(accumulator.as_flattened()) {
+                *sum = single::canonical(f32::from_bits(*sum) + f32::from_bits(*old)).to_bits();
+            }
+        }
+    }
+}
+
+/// A lane has two neighbours in a row of results: in one register if they are `f16`, or else in two.
+#[inline(always)]
+fn unpack(registers: &[Row<u32>]) -> Block {
+    let mut block = Block::default();
+    let pairs = block.as_flattened_mut().as_chunks_mut().0;
+    if let [even, odd] = registers {
+        for lane in 0..WARP {
+            pairs[lane] = [even[lane], odd[lane]];
+        }
+    } else {
+        for (pair, &halves) in pairs.iter_mut().zip(&registers[0]) {
+            *pair = [Format::F16.widen(halves).to_bits(), Format::F16.widen(halves >> 16).to_bits()];
+        }
+    }
+    block
+}
+
+#[inline(always)]
+fn pack(block: &Block, registers: &mut [Row<u32>]) {
+    let pairs = block.as_flattened().as_chunks().0;
+    if let [even, odd] = registers {
+        for lane in 0..WARP {
+            [even[lane], odd[lane]] = pairs[lane];
+        }
+    } else {
+        for (halves, &[low, high]) in registers[0].iter_mut().zip(pairs) {
+            *halves =
+                Format::F16.nearest(f32::from_bits(low)) | Format::F16.nearest(f32::from_bits(high)) << 16;
+        }
+    }
+}
