@@ -3,5 +3,6 @@
 mod events;
 mod faults;
 mod kernel;
+mod operands;
 mod results;
 mod tensors;

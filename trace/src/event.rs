@@ -1,7 +1,7 @@
 use bitvec::array::BitArray;
 use ptxemu_parser::ir::{Instruction, Register, SourcePosition};
 
-use crate::{Dim3, KernelCode, Site, address};
+use crate::{Dim3, KernelCode, OperandPart, OperandValues, Site, address};
 
 /// Lanes in a warp.
 pub const WARP_SIZE: usize = 32;
@@ -144,6 +144,8 @@ pub struct TraceEvent<'a> {
     pub reconvergence: Reconvergence,
     /// Present if a generator asked for [`Needs::register_values`](crate::Needs::register_values).
     pub registers: Option<&'a dyn RegisterValues>,
+    /// Present if a generator asked for some of this instruction's [operands](crate::TraceGenerator::operands).
+    pub operands: Option<&'a dyn OperandValues>,
 }
 
 impl<'a> TraceEvent<'a> {
@@ -170,6 +172,7 @@ impl<'a> TraceEvent<'a> {
             context_stack_size: 1,
             reconvergence: Reconvergence::default(),
             registers: None,
+            operands: None,
         }
     }
 
@@ -208,6 +211,21 @@ impl<'a> TraceEvent<'a> {
     /// The innermost source position, if the PTX has `.loc`.
     pub fn source_position(&self) -> Option<SourcePosition> {
         self.site().source_positions().next()
+    }
+
+    /// Each lane's bits of a [part](OperandPart) of an operand that was asked for as a source.
+    pub fn source(&self, operand: usize, part: usize) -> Option<[u64; WARP_SIZE]> {
+        self.operands?.lanes(OperandPart { operand, part, result: false })
+    }
+
+    /// The bits of a scalar source, if they are known to be the same in every lane. A shortcut only.
+    pub fn uniform_source(&self, operand: usize) -> Option<u64> {
+        self.operands?.uniform(OperandPart { operand, part: 0, result: false })
+    }
+
+    /// Each lane's bits of a [part](OperandPart) of an operand that was asked for as a result.
+    pub fn result(&self, operand: usize, part: usize) -> Option<[u64; WARP_SIZE]> {
+        self.operands?.lanes(OperandPart { operand, part, result: true })
     }
 
     /// A register's bits in one lane; see [`RegisterValues::read`].

@@ -1,6 +1,6 @@
 use std::any::Any;
 
-use crate::{Dim3, LaunchInfo, Site, TraceEvent};
+use crate::{Dim3, LaunchInfo, Site, TraceEvent, WantedOperands};
 
 /// Which events a generator wants from an instruction. Instructions that nobody wants run at full speed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -57,6 +57,12 @@ pub trait TraceGenerator: Any + Send {
     /// Which events it wants from an instruction. Asked once a launch for each.
     fn subscribe(&self, site: &Site<'_>) -> Subscription {
         Subscription::BOTH
+    }
+
+    /// Which of an instruction's operands it wants the values of, in the events that it subscribed to. Asked once a
+    /// launch for each. Unlike [`Needs::register_values`], this leaves the other instructions at full speed.
+    fn operands(&self, site: &Site<'_>) -> WantedOperands {
+        WantedOperands::NONE
     }
 
     /// A block is about to run.

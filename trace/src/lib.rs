@@ -9,6 +9,7 @@ mod display;
 mod event;
 mod generator;
 mod launch;
+mod operands;
 mod segments;
 pub mod sinks;
 
@@ -19,3 +20,4 @@ pub use event::{
 };
 pub use generator::{Needs, Subscription, TraceGenerator, forked};
 pub use launch::{Allocation, Dim3, LaunchInfo};
+pub use operands::{OperandPart, OperandValues, WantedOperands};

@@ -16,7 +16,7 @@ pub(crate) use layout::{KernelLayout, mentioned_variables};
 pub use module::LoadedModule;
 pub(crate) use pool::Pool;
 use ptxemu_parser::ir::Module;
-use ptxemu_trace::{LaunchInfo, Space, Subscription, TraceGenerator};
+use ptxemu_trace::{LaunchInfo, Space, Subscription, TraceGenerator, WantedOperands};
 pub(crate) use symbols::{Symbols, constant_bits};
 
 use crate::execute::{Audience, Counts, Grid, Shape};
@@ -187,7 +187,7 @@ impl Device {
         shape: &Shape,
         generators: &[&mut dyn TraceGenerator],
     ) -> (Variant, Vec<Audience>) {
-        let sites = kernel.code().sites().take(if generators.is_empty() { 0 } else { usize::MAX });
+        let sites = || kernel.code().sites().take(if generators.is_empty() { 0 } else { usize::MAX });
         let audience = |site| {
             (0..).zip(generators).fold(Audience::default(), |audience, (nth, generator)| {
                 let Subscription { before, after } = generator.subscribe(&site);
@@ -197,13 +197,16 @@ impl Device {
                 }
             })
         };
-        let audiences: Vec<_> = sites.map(audience).collect();
+        let audiences: Vec<_> = sites().map(audience).collect();
         let variant = Variant {
             fast_paths: self.options.fast_paths,
             clustered: shape.cluster.volume() > 1,
             subscriptions: audiences
                 .iter()
                 .map(|it| Subscription { before: it.before != 0, after: it.after != 0 })
+                .collect(),
+            operands: sites()
+                .map(|site| generators.iter().fold(WantedOperands::NONE, |all, it| all | it.operands(&site)))
                 .collect(),
             register_values: generators.iter().any(|generator| generator.needs().register_values),
         };

@@ -1,10 +1,10 @@
 //! Cuts each warp's event from the gang's state, and hands it to the generators that want it.
 
 use ptxemu_parser::ir::Register;
-use ptxemu_trace::{LaneMask, RegisterValues, Space, TraceEvent, TraceGenerator};
+use ptxemu_trace::{LaneMask, OperandPart, OperandValues, RegisterValues, Space, TraceEvent, TraceGenerator};
 
 use super::{Context, Operands, Operation, Stop};
-use crate::lanes::{Affine, Bits, Mask, Row, Simd, Slot, WARP, Warp};
+use crate::lanes::{Affine, Bits, Class, Mask, Row, Simd, Slot, WARP, Warp};
 use crate::lower::Describe;
 use crate::memory::{Aperture, Request};
 
@@ -22,7 +22,8 @@ pub(crate) enum Control {
     Exit,
 }
 
-/// Its inputs are an address's base and index, the guard, a switch's index or a call's pointer, and those of `transfers`.
+/// Its inputs are an address's base and index, the guard, a switch's index or a call's pointer, those of `transfers`,
+/// and last one for each of `parts`.
 pub(crate) struct Probe {
     pub pc: usize,
     pub after: bool,
@@ -32,6 +33,7 @@ pub(crate) struct Probe {
     /// With the lanes of a warp that give an address.
     pub access: Option<(Request, u32)>,
     pub transfers: Option<Describe>,
+    pub parts: Box<[OperandPart]>,
     /// Whether other paths may run between the probes before and after.
     pub waits: bool,
 }
@@ -104,7 +106,7 @@ impl Probe {
         let mut transfers = Vec::new();
         for warp in lanes.warps() {
             let (present, active) = (lanes.active_in(warp), active.0[warp.index()]);
-            let values = Values { cx, warp };
+            let values = Values { cx, warp, parts: &self.parts, inputs: operands.inputs() };
             let mut addresses;
             let mut event = common;
             event.warp = lanes.geometry.first_warp() + warp.index() as u32;
@@ -129,12 +131,20 @@ impl Probe {
             if let Some(describe) = &self.transfers {
                 transfers.clear();
                 Bits(active).for_each(|lane| {
-                    describe(cx, &operands.inputs()[4..], warp.index() * WARP + lane, &mut transfers)
+                    describe(
+                        cx,
+                        &operands.inputs()[4..operands.inputs().len() - self.parts.len()],
+                        warp.index() * WARP + lane,
+                        &mut transfers,
+                    )
                 });
                 event.transfers = &transfers;
             }
             if grid.register_values {
                 event.registers = Some(&values);
+            }
+            if !self.parts.is_empty() {
+                event.operands = Some(&values);
             }
             if self.after { generator.post_event(&event) } else { generator.event(&event) }
         }
@@ -188,6 +198,33 @@ fn stride(cx: &Context<'_>, affine: Affine, lanes: u32, addresses: &[u64]) -> Op
 struct Values<'a, 'cx> {
     cx: &'a Context<'cx>,
     warp: Warp,
+    parts: &'a [OperandPart],
+    inputs: &'a [Slot],
+}
+
+impl Values<'_, '_> {
+    fn slot(&self, part: OperandPart) -> Option<Slot> {
+        let nth = self.parts.iter().position(|&it| it == part)?;
+        Some(self.inputs[self.inputs.len() - self.parts.len() + nth])
+    }
+}
+
+impl OperandValues for Values<'_, '_> {
+    fn lanes(&self, part: OperandPart) -> Option<Row<u64>> {
+        let slot = self.slot(part)?;
+        let row = self.cx.lanes.bits_row(slot, self.warp);
+        Some(if slot.class() == Class::Predicate { row.map(|bits| bits & 1) } else { row })
+    }
+
+    fn uniform(&self, part: OperandPart) -> Option<u64> {
+        let slot = self.slot(part)?;
+        let width = match slot.class() {
+            Class::Predicate => 1,
+            Class::Narrow => u32::MAX.into(),
+            Class::Wide => u64::MAX,
+        };
+        Some(self.cx.lanes.uniform(slot)? & width)
+    }
 }
 
 impl RegisterValues for Values<'_, '_> {

@@ -131,8 +131,10 @@ impl Layout<'_> {
         }
         self.instructions += 1;
         self.steps.append(&mut lowered.preparation);
+        let wanted = self.scope.link.variant.operands.get(pc as usize).copied().unwrap_or_default();
+        let watched = Decoder::new(&mut self.scope, &self.reads, Some(instruction), pc).watch(wanted);
         let (before, mut after) =
-            probe::probes(&mut self.scope, &lowered, instruction, (guard, may_meet), pc);
+            probe::probes(&mut self.scope, (&lowered, watched), instruction, (guard, may_meet), pc);
         self.steps.extend(before);
         if matches!(
             instruction.opcode(),

@@ -15,7 +15,7 @@ mod slots;
 
 pub(crate) use decoder::{Address, Decoded, Decoder, Describe, Hasty, Known, Leave, Refusal, Width, refuse};
 pub(crate) use draft::{Algebra, Effect, Value, Values};
-use ptxemu_trace::{KernelCode, Subscription};
+use ptxemu_trace::{KernelCode, Subscription, WantedOperands};
 pub(crate) use scope::Home;
 
 use crate::Error;
@@ -30,6 +30,8 @@ pub(crate) struct Variant {
     pub clustered: bool,
     /// The events that anyone wants, by PC. Empty if there is no generator.
     pub subscriptions: Vec<Subscription>,
+    /// The operands whose values anyone wants, likewise.
+    pub operands: Vec<WantedOperands>,
     pub register_values: bool,
 }
 

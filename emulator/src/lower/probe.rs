@@ -5,7 +5,7 @@ use ptxemu_parser::ir::{Instruction, Opcode};
 use smallvec::smallvec;
 
 use super::Leave;
-use super::decoder::Lowered;
+use super::decoder::{Lowered, Watched};
 use super::draft::{Effect, Step, Values};
 use super::function::Guard;
 use super::scope::Scope;
@@ -17,7 +17,7 @@ use crate::lanes::Class;
 /// Paths are followed wherever they can part or meet, even if no generator wants an event there.
 pub(super) fn probes(
     scope: &mut Scope<'_>,
-    lowered: &Lowered,
+    (lowered, watched): (&Lowered, Watched),
     instruction: &Instruction,
     (guard, may_meet): (Guard, bool),
     pc: u32,
@@ -55,7 +55,12 @@ pub(super) fn probes(
         (inputs[0], inputs[1]) = (address.base, address.index);
     }
     inputs.extend(transfers.iter().flat_map(|(_, inputs)| inputs).copied());
-    let mut steps = Vec::new();
+    let Watched { mut steps, mut parts } = watched;
+    if !matches!(control, Control::None) {
+        parts.retain(|(part, _)| !part.result);
+    }
+    let sources = parts.partition_point(|(part, _)| !part.result);
+    inputs.extend(parts[..sources].iter().map(|&(_, value)| value));
     if wanted.after {
         // The instruction may overwrite what it was given.
         for input in &mut inputs {
@@ -64,6 +69,8 @@ pub(super) fn probes(
         }
     }
     let probe = |after| {
+        let parts = if after { &parts[..] } else { &parts[..sources] };
+        let inputs = inputs.iter().copied().chain(parts[sources..].iter().map(|&(_, value)| value)).collect();
         let probe = Probe {
             pc: pc as usize,
             after,
@@ -71,10 +78,11 @@ pub(super) fn probes(
             control: control.clone(),
             access: access.map(|(_, request, lanes)| (request, lanes)),
             transfers: transfers.map(|(describe, _)| describe.clone()),
+            parts: parts.iter().map(|&(part, _)| part).collect(),
             waits: lowered.waits(),
         };
         let addressing = access.map(|(address, ..)| address.form);
-        Step { addressing, ..Step::new(probe.vectorized(), Effect::Reads, Values::new(), inputs.clone(), pc) }
+        Step { addressing, ..Step::new(probe.vectorized(), Effect::Reads, Values::new(), inputs, pc) }
     };
     steps.push(probe(false));
     (steps, wanted.after.then(|| probe(true)))

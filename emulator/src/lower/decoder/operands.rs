@@ -57,9 +57,10 @@ impl<'s> Decoder<'s, '_> {
             || matches!(destination, Operand::Register(it, _) if results.contains(&it.variable))
     }
 
-    /// Whether a generator may look at any register.
+    /// Whether a generator may look at the instruction's results.
     pub(crate) fn reads_values(&self) -> bool {
-        self.scope.link.variant.register_values
+        let variant = self.scope.link.variant;
+        variant.register_values || variant.operands.get(self.pc as usize).is_some_and(|it| it.results != 0)
     }
 
     /// A scalar source of up to 64 bits.

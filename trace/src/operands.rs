@@ -1,0 +1,66 @@
+//! The values of chosen operands, which cost far less than those of every register.
+
+use crate::WARP_SIZE;
+
+/// The operands of one instruction whose values a generator wants. Bit `n` stands for `instruction.operands[n]`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct WantedOperands {
+    /// As the instruction found them. Both of its events have these.
+    pub sources: u32,
+    /// As it left them. Only the event after it has these, and not that of a branch, call or return.
+    pub results: u32,
+}
+
+impl WantedOperands {
+    /// No operand.
+    pub const NONE: Self = Self { sources: 0, results: 0 };
+
+    /// These sources, by their index, and no result.
+    pub fn sources(operands: impl IntoIterator<Item = usize>) -> Self {
+        Self { sources: bits(operands), results: 0 }
+    }
+
+    /// With these results too.
+    #[must_use]
+    pub fn with_results(self, operands: impl IntoIterator<Item = usize>) -> Self {
+        Self { results: self.results | bits(operands), ..self }
+    }
+}
+
+impl std::ops::BitOr for WantedOperands {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self { sources: self.sources | other.sources, results: self.results | other.results }
+    }
+}
+
+fn bits(operands: impl IntoIterator<Item = usize>) -> u32 {
+    operands.into_iter().filter(|&nth| nth < 32).fold(0, |bits, nth| bits | 1 << nth)
+}
+
+/// Up to 64 bits of an operand.
+///
+/// A scalar has one part. A vector, a list and `d|p` have one for each element, and a 128-bit register has two, the
+/// low half first. An address, a label and `_` have no value, though `_` counts as an element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OperandPart {
+    /// The index in `instruction.operands`.
+    pub operand: usize,
+    /// Which of the operand's parts.
+    pub part: usize,
+    /// Whether it is one of [`WantedOperands::results`].
+    pub result: bool,
+}
+
+/// Reads the operands that [`TraceGenerator::operands`](crate::TraceGenerator::operands) asked for.
+///
+/// A register gives its own bits, a predicate 0 or 1, and a constant those of the instruction's last type if that is a
+/// float, or else all 64. Lanes that aren't present mean nothing.
+pub trait OperandValues {
+    /// The part's bits in each lane of the event's warp, or `None` if the event doesn't have it.
+    fn lanes(&self, part: OperandPart) -> Option<[u64; WARP_SIZE]>;
+
+    /// Its bits, if the executor knows them to be the same in every lane. A shortcut only.
+    fn uniform(&self, part: OperandPart) -> Option<u64>;
+}
