@@ -302,6 +302,24 @@ impl<T: Lane + Plain, const ROWS: u8, const STORES: bool> Operation for Move<T, 
         match Self::rows(cx, operands) {
             Some(rows) if STORES => rows.store::<T>(simd, &cx.lanes, operands.first_datum()),
             Some(rows) => rows.load::<T>(simd, &cx.lanes, operands.output()),
+            // Words are worth a copy of the general code in which all of this is constant.
+            None if ROWS != NO_ROWS && size_of::<T>() == 4 => {
+                return simd.outlined(
+                    #[inline(always)]
+                    move || {
+                        let aperture = if ROWS == SHARED_ROWS { Aperture::Shared } else { self.0.aperture };
+                        let request =
+                            Request::natural(aperture, if STORES { Access::Store } else { Access::Load }, 4);
+                        let places =
+                            cx.memory.locate(simd, &cx.lanes, (operands.address(), &request), cx.scratch)?;
+                        match STORES {
+                            true => places.store::<T>(simd, &cx.lanes, operands.first_datum(), 0),
+                            false => places.load::<T>(simd, &cx.lanes, operands.output(), 0, operands.lends),
+                        }
+                        Ok(())
+                    },
+                );
+            }
             None => return move_anywhere::<T, STORES>(simd, cx, operands, &self.0),
         }
         Ok(())

@@ -5,7 +5,11 @@ use crate::lower::{Algebra, Decoder, Known, Value};
 
 /// A value of `from` bits, signed or not, cut or extended to `to` bits.
 pub(crate) fn resize(d: &mut Decoder<'_, '_>, value: Value, (from, signed): (u32, bool), to: u32) -> Value {
-    if to <= from {
+    if let Some(bits) = d.constant_bits(value).filter(|_| from > 1) {
+        let spare = 64 - from;
+        let extended = if signed { ((bits << spare) as i64 >> spare) as u64 } else { bits << spare >> spare };
+        return if to > 32 { d.constant(extended) } else { d.constant(extended as u32) };
+    } else if to <= from {
         return match value.class() == Class::of_bits(to) {
             true => value,
             false => d.apply_with_rule(|a: u64| a as u32, |_, [a]| Some(a.into()), [value]),

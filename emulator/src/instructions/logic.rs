@@ -105,13 +105,19 @@ fn shift(d: &mut Decoder<'_, '_>, compute: fn(&mut Decoder<'_, '_>, Type, [Value
     d.write(destination, ty, value)
 }
 
+/// A constant count of a 64-bit shift. Widening and clamping counts lane by lane costs more than the shift itself.
+fn wide_count(d: &Decoder<'_, '_>, count: Value) -> Option<u64> {
+    d.constant_bits(count).filter(|&count| count < 64)
+}
+
 pub(super) fn shl(d: &mut Decoder<'_, '_>) -> Decoded {
     shift(d, |d, ty, operands| {
         let rule = |_: &Lanes<'_>, [a, count]: [Affine; 2]| {
             count.is_uniform().then(|| a.scaled(1u64.unbounded_shl(count.base as u32)).into())
         };
-        let shifted = match ty.bits() {
-            64 => d.apply_with_rule(u64::unbounded_shl, rule, operands),
+        let shifted = match (ty.bits(), wide_count(d, operands[1])) {
+            (64, Some(count)) => d.apply_with_rule(move |a: u64, _: u32| a << count, rule, operands),
+            (64, None) => d.apply_with_rule(u64::unbounded_shl, rule, operands),
             _ => d.apply_with_rule(u32::unbounded_shl, rule, operands),
         };
         d.note(Algebra::ShiftLeft);
@@ -132,7 +138,12 @@ pub(super) fn shr(d: &mut Decoder<'_, '_>) -> Decoded {
     shift(d, |d, ty, [a, count]| {
         let operands = [resize(d, a, (ty.bits(), ty.is_signed()), ty.bits().max(32)), count];
         match (ty.bits(), ty.is_signed()) {
-            (64, false) => d.apply_with_rule(u64::unbounded_shr, rule::<64, false>, operands),
+            (64, false) => match wide_count(d, count) {
+                Some(count) => {
+                    d.apply_with_rule(move |a: u64, _: u32| a >> count, rule::<64, false>, operands)
+                }
+                None => d.apply_with_rule(u64::unbounded_shr, rule::<64, false>, operands),
+            },
             (64, true) => {
                 d.apply_with_rule(|a: i64, count: u32| a >> count.min(63), rule::<64, true>, operands)
             }

@@ -1,6 +1,7 @@
 //! A gang is up to eight warps of one block that run side by side. This module has its masks and registers.
 
 mod affine;
+mod eight;
 mod geometry;
 mod lane;
 mod mask;
@@ -10,6 +11,7 @@ mod slot;
 mod truncate;
 
 pub(crate) use affine::Affine;
+pub(crate) use eight::Eight;
 pub(crate) use geometry::{Extent, Geometry};
 pub(crate) use lane::{Lane, Word};
 pub(crate) use mask::{Bits, GANG_LANES, GANG_WARPS, Mask, Row, WARP};

@@ -5,8 +5,8 @@
 //! - Slots come from the allocator of the function whose [`RegisterFile`] is current, so each lies inside it,
 //!   and two slots are the same or apart. Rows are touched only after a check of the slot's class.
 //! - Rows pass by value and no reference into the file is handed out, so a destination may also be a source.
-//! - A header's `rows` is null, points into its own slot, or was lent by [`Lanes::borrow`] for the active warps.
-//!   Rows are read only for a [`Warp`], which is always an active one.
+//! - A header's `rows` is null, points into its own slot, or was lent by [`Lanes::borrow`]. Rows are read only
+//!   for a [`Warp`], and lent rows cover all of those.
 //! - A `Lanes` is used by one thread, and its file's storage doesn't move or go while the gang runs.
 
 use std::cell::Cell;
@@ -70,7 +70,7 @@ impl RegisterFile {
     }
 }
 
-/// An active warp of the gang.
+/// A warp of the gang from the first active one to the last.
 #[derive(Clone, Copy)]
 pub(crate) struct Warp(usize);
 
@@ -182,6 +182,13 @@ impl<'a> Lanes<'a> {
     #[inline(always)]
     pub(crate) fn warps(&self) -> impl Iterator<Item = Warp> + use<> {
         Bits(self.warps).map(Warp)
+    }
+
+    /// The active warps and any idle ones between them, for work that is cheaper to do than to skip.
+    #[inline(always)]
+    pub(crate) fn span(&self) -> impl Iterator<Item = Warp> + use<> {
+        let end = u8::BITS - (self.warps as u8).leading_zeros();
+        (self.warps.trailing_zeros() as usize..end as usize).map(Warp)
     }
 
     /// A box round the active warps' lanes, active or not.
@@ -310,7 +317,14 @@ impl<'a> Lanes<'a> {
         let (x, y) = (&self.geometry.x[warp], &self.geometry.y[warp]);
         let mut row = [W::default(); WARP];
         for lane in 0..WARP {
-            row[lane] = W::truncate(value.at(x[lane], y[lane]));
+            // Said this way, the compiler sees that 32-bit products will do.
+            row[lane] = W::truncate(match size_of::<W>() {
+                4 => (value.base as u32)
+                    .wrapping_add((value.x as u32).wrapping_mul(x[lane]))
+                    .wrapping_add((value.y as u32).wrapping_mul(y[lane]))
+                    .into(),
+                _ => value.at(x[lane], y[lane]),
+            });
         }
         row
     }
@@ -442,10 +456,23 @@ impl<'a> Lanes<'a> {
         }
     }
 
+    /// Gives every warp of a transient slot the same row.
+    #[inline(always)]
+    pub(crate) fn set_repeating<T: Lane>(&self, slot: Slot, row: Row<T::Word>) {
+        assert!(slot.class() == T::CLASS && T::CLASS != Class::Predicate);
+        let (header, rows) =
+            (self.header(slot), self.own_rows(slot).wrapping_add(GANG_WARPS * T::CLASS.row_bytes()));
+        // SAFETY: see the top of the file.
+        unsafe {
+            rows.cast::<Row<T::Word>>().write(row);
+            ((*header).shape, (*header).rows, (*header).pitch) = (Shape::VARYING, rows, 0);
+        }
+    }
+
     /// Makes rows in guest memory the value of a transient slot, with no copy.
     ///
     /// # Safety
-    /// The slot isn't a predicate. For each active warp, a whole row of its class at `rows + warp * pitch` stays
+    /// The slot isn't a predicate. For each [`Warp`], a whole row of its class at `rows + warp * pitch` stays
     /// readable until the slot's last use, and the active warps don't change before that.
     #[inline(always)]
     pub(crate) unsafe fn borrow(&self, slot: Slot, rows: *const u8, pitch: isize) {

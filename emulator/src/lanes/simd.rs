@@ -1,7 +1,7 @@
 //! The host's vector instructions. Code is generic over [`Simd`] and compiled once for each choice; the compiler
 //! vectorizes it, and only what it does badly is written out here.
 
-use super::{Mask, Row, WARP, Word};
+use super::{Eight, Mask, Row, WARP, Word};
 
 /// Proof that the host has a set of vector instructions.
 ///
@@ -13,6 +13,22 @@ pub(crate) trait Simd: Copy + Send + Sync + 'static {
 
     /// Calls `body` as a function of its own, compiled for these instructions.
     fn outlined<R>(self, body: impl FnOnce() -> R) -> R;
+
+    type Eight: Eight;
+
+    fn eight(self, words: &[u32; 8]) -> Self::Eight;
+
+    #[inline(always)]
+    fn splat(self, word: u32) -> Self::Eight {
+        self.eight(&[word; 8])
+    }
+
+    /// A row as four vectors.
+    #[inline(always)]
+    fn eighths(self, row: &Row<u32>) -> [Self::Eight; 4] {
+        let runs = row.as_chunks().0;
+        [self.eight(&runs[0]), self.eight(&runs[1]), self.eight(&runs[2]), self.eight(&runs[3])]
+    }
 
     /// The top bit of each word.
     fn pack(self, row: &Row<u32>) -> u32;
@@ -42,6 +58,13 @@ pub(crate) struct Portable;
 
 impl Simd for Portable {
     const AVX2: bool = false;
+
+    type Eight = [u32; 8];
+
+    #[inline(always)]
+    fn eight(self, words: &[u32; 8]) -> [u32; 8] {
+        *words
+    }
 
     #[inline(never)]
     fn outlined<R>(self, body: impl FnOnce() -> R) -> R {
@@ -95,6 +118,7 @@ mod avx2 {
     use std::mem::transmute;
 
     use super::{Mask, Row, Simd, Word};
+    use crate::lanes::eight::avx2::Vector;
 
     #[derive(Clone, Copy)]
     pub(crate) struct Avx2(());
@@ -120,6 +144,13 @@ mod avx2 {
 
     impl Simd for Avx2 {
         const AVX2: bool = true;
+
+        type Eight = Vector;
+
+        #[inline(always)]
+        fn eight(self, words: &[u32; 8]) -> Vector {
+            Vector::new(self, words)
+        }
 
         #[inline(always)]
         fn outlined<R>(self, body: impl FnOnce() -> R) -> R {

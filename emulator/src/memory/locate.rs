@@ -7,7 +7,7 @@ use ptxemu_trace::{Access, Space};
 use super::places::{Layout, Places};
 use super::{AddressSlots, Aperture, LocalMemory, Memory, Region, Request, Rows, Scratch, Thread};
 use crate::execute::Stop;
-use crate::lanes::{Affine, Bits, Lanes, Mask, Row, Shape, Simd, Slot, WARP};
+use crate::lanes::{Affine, Bits, Eight, Lanes, Mask, Row, Shape, Simd, Slot, WARP, Warp};
 
 /// The region that a gang's first address points into, in the instruction's own addresses.
 struct Target {
@@ -25,18 +25,20 @@ impl Memory<'_> {
         (address, request): (AddressSlots<'_>, &Request),
         scratch: &'s mut Scratch,
     ) -> Result<Places<'s>, Stop> {
-        let (layout, space) = simd.outlined(
-            #[inline(always)]
-            || {
-                if let Some(found) = self.locate_affine(lanes, address, request, scratch) {
-                    return Ok(found);
-                }
-                match self.locate_in_region(simd, lanes, address, request, scratch) {
-                    Some(found) => Ok(found),
-                    None => self.locate_lanes(simd, lanes, address, request, scratch),
-                }
-            },
-        )?;
+        let (layout, space) = match self.locate_affine(simd, lanes, address, request, scratch) {
+            Some(found) => found,
+            None => {
+                // A copy goes out of line, so that what is constant in the original stays so.
+                let (request, scratch) = (*request, &mut *scratch);
+                simd.outlined(
+                    #[inline(always)]
+                    move || match self.locate_in_region(simd, lanes, address, &request, scratch) {
+                        Some(found) => Ok(found),
+                        None => self.locate_lanes(simd, lanes, address, &request, scratch),
+                    },
+                )?
+            }
+        };
         if request.access == Access::Store && space == Space::Global {
             self.progressed.set(true);
         }
@@ -51,7 +53,7 @@ impl Memory<'_> {
                 Target { region: self.own_shared, space: Space::Shared }
             }
             Aperture::Global => Target { region: self.device_region(address), space: Space::Global },
-            _ => self.any_target(lanes, request, address, stack_top)?,
+            _ => self.any_target(lanes, *request, address, stack_top)?,
         };
         let allowed = target.region.writable || request.access == Access::Load;
         (allowed && target.region.holds(address, request.size.into())).then_some(target)
@@ -61,7 +63,7 @@ impl Memory<'_> {
     fn any_target(
         &self,
         lanes: &Lanes<'_>,
-        request: &Request,
+        request: Request,
         address: u64,
         stack_top: Slot,
     ) -> Option<Target> {
@@ -91,6 +93,7 @@ impl Memory<'_> {
     #[inline(always)]
     fn locate_affine(
         &self,
+        simd: impl Simd,
         lanes: &Lanes<'_>,
         slots: AddressSlots<'_>,
         request: &Request,
@@ -128,13 +131,12 @@ impl Memory<'_> {
         let (offsets, host) = (address.minus(Affine::uniform(from)).plus(by_block), region.host_of(from));
         if !on_stack && geometry.width.is_multiple_of(8) && (address.x == size || address.x == 0) {
             let (x, y) = &geometry.eighths;
-            for nth in 0..WARP {
-                scratch.offsets[0][nth] = offsets.at(x[nth], y[nth]) as u32;
-            }
-            return Some((Layout::Eighths { host, same: address.x == 0 }, space));
+            write_affine(simd, offsets, (x, y), &mut scratch.offsets[0]);
+            let repeats = offsets.y == 0 && matches!(geometry.width, 8 | 16 | 32);
+            return Some((Layout::Eighths { host, same: address.x == 0, repeats }, space));
         }
-        for warp in lanes.warps() {
-            scratch.offsets[warp.index()] = lanes.affine_row(offsets, warp.index());
+        for warp in lanes.warps().map(Warp::index) {
+            write_affine(simd, offsets, (&geometry.x[warp], &geometry.y[warp]), &mut scratch.offsets[warp]);
         }
         spread_over_stacks(lanes, space, scratch);
         Some((Layout::Offsets(host), space))
@@ -163,7 +165,7 @@ impl Memory<'_> {
         let region = region.near(first);
         let last_offset = (region.len - u64::from(request.size)) as u32;
         // An offset is in bounds if neither it nor its distance from the last has the top bit.
-        let (mut distances, mut bits) = ([0; 8], [0; 8]);
+        let mut survey = Survey { distances: simd.splat(0), bits: simd.splat(0) };
         let sound = if lanes.shape(address.base) == Shape::UNIFORM {
             // Indices are measured from the least that is in bounds, so that 32 bits can hold all that matters.
             let (index, offset) = (indices.get(warp, lane), (first - region.start) as u32);
@@ -175,18 +177,17 @@ impl Memory<'_> {
                 return None;
             }
             let (least, least_offset) = (index.wrapping_sub(below), offset - (below << form.shift));
+            let (shift, start) = (simd.splat(form.shift), simd.splat(least_offset));
             for warp in lanes.warps() {
-                let mut row = indices.row(simd, warp);
-                for each in &mut row {
-                    *each = each.wrapping_sub(least);
+                let steps =
+                    survey.add(simd, (&indices.row(simd, warp), lanes.active_in(warp)), least, below + above);
+                for (offsets, steps) in scratch.offsets[warp.index()].as_chunks_mut().0.iter_mut().zip(steps)
+                {
+                    *offsets = steps.shifted_left(shift).plus(start).words();
                 }
-                row = survey(simd, (row, lanes.active_in(warp)), below + above, (&mut distances, &mut bits));
-                for each in &mut row {
-                    *each = (*each << form.shift).wrapping_add(least_offset);
-                }
-                scratch.offsets[warp.index()] = row;
             }
-            (union(bits) << form.shift | least_offset | region.start as u32) & (request.align - 1) == 0
+            (survey.bits.union() << form.shift | least_offset | region.start as u32) & (request.align - 1)
+                == 0
         } else {
             for warp in lanes.warps() {
                 let (addresses, mut row) = (address.row(simd, lanes, warp), [0; WARP]);
@@ -194,12 +195,15 @@ impl Memory<'_> {
                     let offset = addresses[lane].wrapping_sub(region.start);
                     row[lane] = offset as u32 | u32::from((offset >> 32) as u32 != 0).wrapping_neg();
                 }
-                scratch.offsets[warp.index()] =
-                    survey(simd, (row, lanes.active_in(warp)), last_offset, (&mut distances, &mut bits));
+                let found = survey.add(simd, (&row, lanes.active_in(warp)), 0, last_offset);
+                for (offsets, found) in scratch.offsets[warp.index()].as_chunks_mut().0.iter_mut().zip(found)
+                {
+                    *offsets = found.words();
+                }
             }
-            (union(bits) | region.start as u32) & (request.align - 1) == 0
+            (survey.bits.union() | region.start as u32) & (request.align - 1) == 0
         };
-        if !sound || (union(distances) | union(bits)) >> 31 != 0 {
+        if !sound || survey.distances.or(survey.bits).union() >> 31 != 0 {
             return None;
         }
         if self.block_pitch(space) != 0 {
@@ -208,8 +212,8 @@ impl Memory<'_> {
                 scratch.offsets[warp.index()].iter_mut().for_each(|offset| *offset += block);
             }
         }
-        if space != Space::Local && gather_eighths(lanes, request.size, scratch) {
-            return Some((Layout::Eighths { host: region.host, same: false }, space));
+        if space != Space::Local && gather_eighths(simd, lanes, request.size, scratch) {
+            return Some((Layout::Eighths { host: region.host, same: false, repeats: false }, space));
         }
         spread_over_stacks(lanes, space, scratch);
         Some((Layout::Offsets(region.host), space))
@@ -242,57 +246,68 @@ impl Memory<'_> {
     }
 }
 
-/// Gives a warp's numbers back with 0 for the idle lanes. It `or`s them into `bits`, and their distances below
-/// `last` into `distances`; those stay vectors until the end.
 #[inline(always)]
-fn survey(
-    simd: impl Simd,
-    (mut row, active): (Row<u32>, u32),
-    last: u32,
-    (distances, bits): (&mut [u32; 8], &mut [u32; 8]),
-) -> Row<u32> {
-    if active != !0 {
-        let active = simd.expand(active);
-        for lane in 0..WARP {
-            row[lane] &= active[lane];
-        }
+fn write_affine(simd: impl Simd, value: Affine, (x, y): (&Row<u32>, &Row<u32>), row: &mut Row<u32>) {
+    let (base, x_step, y_step) =
+        (simd.splat(value.base as u32), simd.splat(value.x as u32), simd.splat(value.y as u32));
+    let (x, y) = (simd.eighths(x), simd.eighths(y));
+    for (nth, words) in row.as_chunks_mut().0.iter_mut().enumerate() {
+        *words = base.plus(x[nth].times(x_step)).plus(y[nth].times(y_step)).words();
     }
-    for eighth in row.as_chunks::<8>().0 {
-        for lane in 0..8 {
-            distances[lane] |= last.wrapping_sub(eighth[lane]);
-            bits[lane] |= eighth[lane];
-        }
-    }
-    row
 }
 
-#[inline(always)]
-fn union(bits: [u32; 8]) -> u32 {
-    bits.into_iter().fold(0, |all, bits| all | bits)
+/// The `or` of many numbers, and that of their distances below the last that is allowed.
+struct Survey<V> {
+    distances: V,
+    bits: V,
+}
+
+impl<V: Eight> Survey<V> {
+    /// Takes in a warp's numbers less `first`, and gives them back with 0 for the idle lanes.
+    #[inline(always)]
+    fn add(
+        &mut self,
+        simd: impl Simd<Eight = V>,
+        (row, active): (&Row<u32>, u32),
+        first: u32,
+        last: u32,
+    ) -> [V; 4] {
+        let mut numbers = simd.eighths(row);
+        for numbers in &mut numbers {
+            *numbers = numbers.minus(simd.splat(first));
+        }
+        if active != !0 {
+            for (numbers, active) in numbers.iter_mut().zip(simd.eighths(&simd.expand(active))) {
+                *numbers = numbers.and(active);
+            }
+        }
+        for numbers in numbers {
+            (self.distances, self.bits) =
+                (self.distances.or(simd.splat(last).minus(numbers)), self.bits.or(numbers));
+        }
+        numbers
+    }
 }
 
 /// Finds out whether the lanes lie side by side in runs of eight, as they often do after index arithmetic that
 /// isn't affine. If so, it leaves the runs' offsets in the first row.
 #[inline(always)]
-fn gather_eighths(lanes: &Lanes<'_>, size: u32, scratch: &mut Scratch) -> bool {
-    let mut starts = [0; WARP];
-    for warp in lanes.warps() {
-        let (row, mut astray) = (&scratch.offsets[warp.index()], [0; 8]);
-        if row[7].wrapping_sub(row[0]) != 7 * size {
+fn gather_eighths(simd: impl Simd, lanes: &Lanes<'_>, size: u32, scratch: &mut Scratch) -> bool {
+    let (mut starts, mut astray) = ([0; WARP], simd.splat(0));
+    let steps = simd.eight(&[0, 1, 2, 3, 4, 5, 6, 7]).times(simd.splat(size));
+    for warp in lanes.warps().map(Warp::index) {
+        if scratch.offsets[warp][7].wrapping_sub(scratch.offsets[warp][0]) != 7 * size {
             return false;
         }
-        for (nth, eighth) in row.as_chunks::<8>().0.iter().enumerate() {
-            starts[4 * warp.index() + nth] = eighth[0];
-            for lane in 0..8 {
-                astray[lane] |= eighth[lane].wrapping_sub(eighth[0]) ^ lane as u32 * size;
-            }
-        }
-        if astray != [0; 8] {
-            return false;
+        for (nth, run) in scratch.offsets[warp].as_chunks().0.iter().enumerate() {
+            starts[4 * warp + nth] = run[0];
+            astray = astray.or(simd.splat(run[0]).plus(steps).minus(simd.eight(run)));
         }
     }
-    scratch.offsets[0] = starts;
-    true
+    if astray.union() == 0 {
+        scratch.offsets[0] = starts;
+    }
+    astray.union() == 0
 }
 
 /// Moves offsets into a stack to each lane's own cells.

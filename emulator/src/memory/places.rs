@@ -28,7 +28,8 @@ pub(super) enum Layout {
     /// Side by side in each warp.
     Rows(Rows),
     /// In runs of eight lanes, side by side or all the `same`. The first row of offsets says where each starts.
-    Eighths { host: *mut u8, same: bool },
+    /// If it `repeats`, every warp has the same runs.
+    Eighths { host: *mut u8, same: bool, repeats: bool },
     /// At the scratch's offsets from here.
     Offsets(*mut u8),
     /// At the scratch's pointers.
@@ -69,7 +70,7 @@ impl<'a> Places<'a> {
         match self.layout {
             Layout::One(host) => host,
             Layout::Rows(rows) => rows.start(row).wrapping_add(lane * self.size),
-            Layout::Eighths { host, same } => {
+            Layout::Eighths { host, same, .. } => {
                 let within = if same { 0 } else { lane % 8 * self.size };
                 host.wrapping_add(offsets[0][4 * warp + lane % WARP / 8] as usize + within)
             }
@@ -99,8 +100,26 @@ impl<'a> Places<'a> {
             }
             Layout::Rows(rows) if scalar && lend && rows.lend::<T>(lanes, slot) => {}
             Layout::Rows(rows) if scalar => rows.load::<T>(simd, lanes, slot),
+            Layout::Eighths { host, same: false, repeats: true } if scalar && lend => {
+                if let Some(warp) = lanes.warps().next() {
+                    // SAFETY: see `new`.
+                    lanes.set_repeating::<T>(slot, unsafe { self.read_eighths::<T>(host, warp) });
+                }
+            }
             _ => self.load_lanes::<T>(simd, lanes, slot, skip),
         }
+    }
+
+    /// # Safety
+    /// The layout is `Eighths` from `host`, with each run's `T`s side by side.
+    #[inline(always)]
+    unsafe fn read_eighths<T: Lane + Plain>(&self, host: *mut u8, warp: Warp) -> Row<T::Word> {
+        let (mut row, starts) = (Row::default(), &self.scratch.offsets[0].as_chunks::<4>().0[warp.index()]);
+        for (eighth, &start) in row.as_chunks_mut::<8>().0.iter_mut().zip(starts) {
+            // SAFETY: see `new`, and above.
+            *eighth = words(unsafe { read::<[T; 8]>(host.add(start as usize)) });
+        }
+        row
     }
 
     #[inline(always)]
@@ -110,21 +129,19 @@ impl<'a> Places<'a> {
         // SAFETY: see `new`. Only places that the layout has are read.
         unsafe {
             match self.layout {
-                Layout::Eighths { host, same } if same || scalar => {
+                Layout::Eighths { host, same: true, .. } => {
                     for warp in lanes.warps() {
                         let (mut row, starts) =
                             (Row::default(), &offsets[0].as_chunks::<4>().0[warp.index()]);
-                        if same {
-                            for (eighth, &start) in row.as_chunks_mut::<8>().0.iter_mut().zip(starts) {
-                                *eighth = [read::<T>(host.add(start as usize + skip)).into_word(); 8];
-                            }
-                            dest.put(simd, warp, row);
-                        } else {
-                            for (eighth, &start) in row.as_chunks_mut::<8>().0.iter_mut().zip(starts) {
-                                *eighth = words(read::<[T; 8]>(host.add(start as usize)));
-                            }
-                            dest.put(simd, warp, row);
+                        for (eighth, &start) in row.as_chunks_mut::<8>().0.iter_mut().zip(starts) {
+                            *eighth = [read::<T>(host.add(start as usize + skip)).into_word(); 8];
                         }
+                        dest.put(simd, warp, row);
+                    }
+                }
+                Layout::Eighths { host, .. } if scalar => {
+                    for warp in lanes.warps() {
+                        dest.put(simd, warp, self.read_eighths::<T>(host, warp));
                     }
                 }
                 Layout::Rows(_) | Layout::Eighths { .. } => {
@@ -198,7 +215,7 @@ impl<'a> Places<'a> {
             // SAFETY: see `new`. Only active lanes' places are written.
             unsafe {
                 match layout {
-                    Layout::Eighths { host, same: false } if scalar && active == !0 => {
+                    Layout::Eighths { host, same: false, .. } if scalar && active == !0 => {
                         for (nth, eighth) in source.row(simd, warp).as_chunks::<8>().0.iter().enumerate() {
                             write(
                                 host.add(offsets[0][4 * warp.index() + nth] as usize),
@@ -289,6 +306,10 @@ impl<'a> Places<'a> {
                     }
                 }
             }
+            return global;
+        }
+        if let (Layout::Rows(rows), None, true) = (self.layout, old, self.is_private()) {
+            rows.update(lanes, source, |cell, operand| update(cell, operand, global));
             return global;
         }
         let (dest, mut changed) = (old.map(|slot| lanes.dest::<T>(simd, slot)), false);

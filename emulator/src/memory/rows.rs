@@ -5,7 +5,7 @@ use ptxemu_trace::Access;
 
 use super::places::{read, values, words, write};
 use super::{AddressSlots, Memory, Plain, Region};
-use crate::lanes::{Bits, Lane, Lanes, Row, Shape, Simd, Slot, WARP, Warp};
+use crate::lanes::{Bits, Lane, Lanes, Row, Shape, Simd, Slot, Source, WARP, Warp};
 
 /// Checked places for every lane of the active warps, idle or not.
 #[derive(Clone, Copy)]
@@ -90,7 +90,7 @@ impl Region {
 
 impl Rows {
     /// # Safety
-    /// Each active warp has 32 places of `size` bytes of guest memory at `first + pitch * warp`, for as long as the
+    /// Each [`Warp`] has 32 places of `size` bytes of guest memory at `first + pitch * warp`, for as long as the
     /// result is used, and it is used with the active lanes that it was made for.
     #[inline(always)]
     pub(super) unsafe fn new(first: *mut u8, pitch: isize, size: usize, private: bool) -> Self {
@@ -123,6 +123,24 @@ impl Rows {
         for warp in lanes.warps() {
             // SAFETY: see `new`.
             dest.put(simd, warp, words(unsafe { read::<Row<T>>(self.start(warp)) }));
+        }
+    }
+
+    /// Replaces each active lane's value, in rows that are private.
+    #[inline(always)]
+    pub(super) fn update<T: Lane + Plain>(
+        &self,
+        lanes: &Lanes<'_>,
+        operands: Source<'_, T>,
+        update: impl Fn(T, T) -> T,
+    ) {
+        assert!(self.size == size_of::<T>());
+        for warp in lanes.warps() {
+            for lane in Bits(lanes.active_in(warp)) {
+                let place = self.start(warp).wrapping_add(lane * size_of::<T>());
+                // SAFETY: see `new`.
+                unsafe { write(place, update(read(place), operands.get(warp, lane))) };
+            }
         }
     }
 

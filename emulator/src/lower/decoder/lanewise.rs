@@ -39,7 +39,7 @@ macro_rules! lane_fn {
                 let function = *self;
                 $(let $name = lanes.source::<$Argument>(simd, $name);)*
                 let dest = lanes.dest::<R>(simd, output);
-                for warp in lanes.warps() {
+                for warp in lanes.span() {
                     $(let $name = $name.row(simd, warp);)*
                     let mut row = Row::default();
                     for lane in 0..WARP {
