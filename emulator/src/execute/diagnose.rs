@@ -117,6 +117,8 @@ impl Grid<'_> {
                 place: self.place(pc)?,
             })
         };
+        let mut threads: Vec<_> = threads.into_iter().collect();
+        threads.sort_by_key(|(_, threads)| threads.iter().min().copied());
         threads.into_iter().filter_map(waiting).collect()
     }
 }

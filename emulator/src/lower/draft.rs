@@ -64,6 +64,15 @@ pub(crate) enum Algebra {
     Load,
 }
 
+/// Whether a step's results depend on which NaN an input is.
+pub(super) enum Nans {
+    Seen,
+    /// They don't. `careless` is a quicker handler whose NaNs may have any bits.
+    Unseen {
+        careless: Option<Box<dyn Handler>>,
+    },
+}
+
 pub(super) struct Step {
     pub handler: Box<dyn Handler>,
     pub outputs: Values,
@@ -72,6 +81,7 @@ pub(super) struct Step {
     pub addressing: Option<Addressing>,
     pub effect: Effect,
     pub algebra: Algebra,
+    pub nans: Nans,
     pub pc: u32,
 }
 
@@ -83,7 +93,16 @@ impl Step {
         inputs: Values,
         pc: u32,
     ) -> Self {
-        Self { handler, outputs, inputs, addressing: None, effect, algebra: Algebra::Opaque, pc }
+        Self {
+            handler,
+            outputs,
+            inputs,
+            addressing: None,
+            effect,
+            algebra: Algebra::Opaque,
+            nans: Nans::Seen,
+            pc,
+        }
     }
 
     pub(super) fn copy(to: Value, from: Value, pc: u32) -> Self {

@@ -8,6 +8,7 @@ mod frame;
 mod function;
 mod hoist;
 mod liveness;
+mod nans;
 mod probe;
 mod scope;
 mod simplify;
@@ -60,6 +61,7 @@ pub(crate) fn lower(link: Link<'_>) -> Result<Program, Error> {
         liveness::zero_unwritten(&mut draft, link.variant.register_values);
         if !link.variant.is_plain() {
             simplify::simplify(&mut draft);
+            nans::leave_unseen_nans(&mut draft);
             hoist::hoist(&mut draft);
         }
         program.polls |= draft.polls;

@@ -46,14 +46,16 @@ fn relation(d: &mut Decoder<'_, '_>, comparison: Comparison, ty: Type, [a, b]: [
             }
         };
     }
-    Ok(match comparison {
+    let holds = match comparison {
         Lt | Gt | Geu | Leu => test!(|a, b| a < b),
         Le | Ge | Gtu | Ltu => test!(|a, b| a <= b),
         Eq | Neu => test!(|a, b| a == b),
         Ne | Equ => test!(|a, b| (a < b) | (a > b)),
         Num | Nan => test!(|a, b| !(a.is_nan() | b.is_nan())),
         _ => return refuse(format!("`.{comparison}` doesn't compare floats")),
-    })
+    };
+    d.treats_nans_alike();
+    Ok(holds)
 }
 
 /// Each class is a range of magnitudes, or all that lies outside one.

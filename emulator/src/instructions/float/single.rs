@@ -45,7 +45,7 @@ pub(super) fn compute(d: &mut Decoder<'_, '_>, operation: Arithmetic, mode: Mode
             let careful = move |$($name: f32),*| $exact;
             match mode {
                 Mode { direction: Direction::Nearest, ftz: false } => {
-                    d.apply(|$($name: f32),*| canonical($host), $operands)
+                    d.apply_to_numbers(|$($name: f32),*| canonical($host), |$($name: f32),*| $host, $operands)
                 }
                 Mode { direction: Direction::Nearest, ftz: true } => {
                     let quick = |$($name: f32),*| {
@@ -73,7 +73,7 @@ pub(super) fn change_sign(d: &mut Decoder<'_, '_>, value: Value, negates: bool) 
     let ftz = flushes(d);
     let value = flushed_if(d, ftz, value);
     match negates {
-        true => d.apply(|a: f32| canonical(-a), [value]),
-        false => d.apply(|a: f32| canonical(a.abs()), [value]),
+        true => d.apply_to_numbers(|a: f32| canonical(-a), |a: f32| -a, [value]),
+        false => d.apply_to_numbers(|a: f32| canonical(a.abs()), f32::abs, [value]),
     }
 }

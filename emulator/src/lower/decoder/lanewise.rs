@@ -4,9 +4,10 @@ use std::marker::PhantomData;
 
 use ptxemu_parser::ir::Type;
 
-use super::{Decoded, Decoder};
+use super::{Decoded, Decoder, Item};
 use crate::execute::{Context, Operands, Operation, Stop, scalar};
 use crate::lanes::{Affine, Bits, Class, Lane, Lanes, Mask, Portable, Row, Shape, Simd, Slot, WARP};
+use crate::lower::draft::Nans;
 use crate::lower::{Effect, Value};
 
 /// A function from `N` lane values to one. It is also given the garbage in idle lanes, so it must never panic.
@@ -186,6 +187,31 @@ impl Decoder<'_, '_> {
         check_classes(&F::TYPES, &inputs);
         let operation = Lanewise { function, rule, arguments: PhantomData };
         self.emit(operation.vectorized(), Effect::Pure, &[F::Output::CLASS], &inputs)[0]
+    }
+
+    /// As [`apply`](Self::apply), for a function of floats that gives the same for every NaN. `careless` is the same
+    /// but for the bits of the NaNs that it gives, and is used where nothing looks at those.
+    pub(crate) fn apply_to_numbers<A: Send + Sync + 'static, const N: usize, F: LaneFn<A, N>>(
+        &mut self,
+        function: F,
+        careless: impl LaneFn<A, N, Output = F::Output>,
+        inputs: [Value; N],
+    ) -> Value {
+        let value = self.apply(function, inputs);
+        let careless = Lanewise { function: careless, rule: |_: &Lanes<'_>, _| None, arguments: PhantomData };
+        self.set_nans(Nans::Unseen { careless: Some(careless.vectorized()) });
+        value
+    }
+
+    /// Says that the last step gives the same for every NaN.
+    pub(crate) fn treats_nans_alike(&mut self) {
+        self.set_nans(Nans::Unseen { careless: None });
+    }
+
+    fn set_nans(&mut self, nans: Nans) {
+        if let Some(Item::Step(step)) = self.lowered.body.last_mut() {
+            step.nans = nans;
+        }
     }
 
     /// The value that `function` makes from others, one active lane at a time. It is for rare instructions, and

@@ -1,0 +1,60 @@
+use ptxemu_emulator::Launch;
+
+use crate::Bench;
+
+#[test]
+fn launches_past_the_limits_are_refused_by_name() {
+    let with = |change: fn(&mut Launch)| {
+        let mut launch = Launch::new(4, 32);
+        change(&mut launch);
+        launch
+    };
+    let cases = [
+        (Launch::new(0, 32), "a grid of (0,1,1) blocks is outside the limits"),
+        (Launch::new(1, [1, 1, 65]), "a block of (1,1,65) threads is outside the limits"),
+        (Launch::new(1, [64, 17]), "1088 threads is over the limit of 1024"),
+        (with(|launch| launch.shared_bytes = 232_449), "over the limit of 232448"),
+        (with(|launch| launch.cluster = Some(3.into())), "can't be cut into clusters"),
+        (with(|launch| (launch.cooperative, launch.grid.x) = (true, 5000)), "over the limit of 4224"),
+        (Launch::new(1, 1).argument([0; 8]), "has 1 parameters, and the launch gives 2"),
+    ];
+    for (launch, message) in cases {
+        let error = Bench::new("").launch(launch, &mut []).unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+}
+
+#[test]
+fn instructions_are_counted_as_written() {
+    let mut bench = Bench::new("setp.lt.u32 p, t, 8; @p bra E; @p add.u32 r0, r0, 1; mov.u32 r1, 2; E: ret;");
+    let outcome = bench.device.launch(&bench.kernel, &Launch::new(3, 40).argument([0; 8]), &mut []);
+    assert_eq!((outcome.warp_instructions, outcome.thread_instructions), (3 * 2 * 9, 3 * (40 * 7 + 32 * 2)));
+}
+
+#[test]
+fn nothing_is_left_over_from_an_earlier_block() {
+    let body = ".shared .u32 s; .local .u32 l; ld.shared.u32 r1, [s]; ld.local.u32 r2, [l]; add.u32 r1, r1, r2; add.u32 r1, r1, r0;
+                red.add.u32 [data], r1; bar.sync 0; st.shared.u32 [s], 1; st.local.u32 [l], 1; mov.u32 r0, 1; red.add.u32 [data+4], r0;";
+    assert_eq!(Bench::new(body).run(9, 100)[..2], [0, 900]);
+}
+
+#[test]
+fn blocks_print_in_order_on_any_number_of_threads() {
+    let before = ".extern .func (.param .b32 r) vprintf(.param .b64 f, .param .b64 a); .global .b8 text[] = {37, 100, 32, 0};";
+    let body = ".local .u32 l; L: add.u32 r0, r0, 1; setp.lt.u32 p, r0, 300; @p bra L;
+                st.local.u32 [l], b; cvta.local.u64 w0, l; mov.u64 w1, text; call (r0), vprintf, (w1, w0);";
+    let mut bench = Bench::with(before, body, |options| options.threads = 3);
+    let outcome = bench.device.launch(&bench.kernel, &Launch::new(200, 1).argument([0; 8]), &mut []);
+    assert_eq!(
+        String::from_utf8(outcome.printed).unwrap(),
+        (0..200).map(|block| format!("{block} ")).collect::<String>()
+    );
+}
+
+#[test]
+fn a_nan_has_the_gpus_bits_wherever_they_can_be_seen() {
+    let body =
+        ".reg .f32 f<3>; or.b32 r0, t, 0xffc00000; mov.b32 f0, r0; add.f32 f1, f0, f0; mul.f32 f2, f1, f1;
+                L: mov.b32 r1, f2; add.u32 r2, r2, 1; setp.lt.u32 p, r2, 2; @p bra L; st.u32 [mine], r1;";
+    assert_eq!(Bench::new(body).run(1, 64)[..64], [0x7fff_ffff; 64]);
+}
