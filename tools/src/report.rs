@@ -249,7 +249,7 @@ impl Serialize for Figure {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0 {
             Value::Count(count) => serializer.serialize_u64(count),
-            Value::Ratio(ratio) => serializer.serialize_f64(ratio),
+            Value::Ratio(number) | Value::Real(number) => serializer.serialize_f64(number),
             Value::Missing => serializer.serialize_none(),
         }
     }

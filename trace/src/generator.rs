@@ -1,6 +1,6 @@
 use std::any::Any;
 
-use crate::{Dim3, LaunchInfo, Site, TraceEvent, WantedOperands};
+use crate::{Dim3, GangEvent, LaunchInfo, Site, TraceEvent, WantedOperands};
 
 /// Which events a generator wants from an instruction. Instructions that nobody wants run at full speed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -70,6 +70,12 @@ pub trait TraceGenerator: Any + Send {
 
     /// A warp is about to execute an instruction.
     fn event(&mut self, event: &TraceEvent<'_>) {}
+
+    /// Several warps are about to execute an instruction together. By default each goes to
+    /// [`event`](Self::event); a generator that can deal with them at once saves the making of their events.
+    fn gang_event(&mut self, gang: &GangEvent<'_>) {
+        gang.each_warp(|event| self.event(event));
+    }
 
     /// A warp has executed an instruction. After a branch, call or return this comes at once. After an
     /// instruction that waits, it comes when lanes go on, with all those that go on together.

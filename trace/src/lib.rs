@@ -7,6 +7,7 @@ mod code;
 mod code_place;
 mod display;
 mod event;
+mod gang;
 mod generator;
 mod launch;
 mod operands;
@@ -18,6 +19,7 @@ pub use code_place::CodePlace;
 pub use event::{
     Access, LaneMask, Reconvergence, RegisterValues, Role, Space, TraceEvent, Transfer, WARP_SIZE,
 };
+pub use gang::{AddressPattern, GANG_WARPS, GangEvent};
 pub use generator::{Needs, Subscription, TraceGenerator, forked};
 pub use launch::{Allocation, Dim3, LaunchInfo};
 pub use operands::{OperandPart, OperandValues, WantedOperands};

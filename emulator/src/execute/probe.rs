@@ -1,8 +1,12 @@
 //! Cuts each warp's event from the gang's state, and hands it to the generators that want it.
 
 use ptxemu_parser::ir::Register;
-use ptxemu_trace::{LaneMask, OperandPart, OperandValues, RegisterValues, Space, TraceEvent, TraceGenerator};
+use ptxemu_trace::{
+    AddressPattern, GangEvent, LaneMask, OperandPart, OperandValues, RegisterValues, Space, TraceEvent,
+    address,
+};
 
+use super::context::Generators;
 use super::{Context, Operands, Operation, Stop};
 use crate::lanes::{Affine, Bits, Class, Mask, Row, Simd, Slot, WARP, Warp};
 use crate::lower::Describe;
@@ -58,11 +62,7 @@ impl Operation for Probe {
         let audience = &cx.grid.audiences[self.pc];
         let audience = if self.after { audience.after } else { audience.before };
         if let Some(generators) = cx.generators.take_if(|_| audience != 0) {
-            let mut rest = audience;
-            while rest != 0 {
-                self.publish(simd, cx, operands, active, generators.nth(rest.trailing_zeros() as usize));
-                rest &= rest - 1;
-            }
+            self.publish(simd, cx, operands, &active, (generators, audience));
             cx.generators = Some(generators);
         }
         Ok(())
@@ -92,8 +92,41 @@ impl Probe {
         simd: impl Simd,
         cx: &Context<'_>,
         operands: &Operands,
+        active: &Mask,
+        (generators, mut audience): (&mut dyn Generators, u64),
+    ) {
+        let cut = |visit: &mut dyn FnMut(&TraceEvent<'_>)| {
+            simd.outlined(
+                #[inline(always)]
+                || self.cut(simd, cx, operands, *active, visit),
+            );
+        };
+        let present = cx.lanes.active();
+        let mut gang = GangEvent::new(self.pc, cx.block_id, [&present.0, &active.0], &cut);
+        gang.first_warp = cx.lanes.geometry.first_warp();
+        if let (Some((request, u32::MAX)), None) = (self.access, &self.transfers) {
+            gang.pattern = pattern(cx, operands, request.aperture);
+        }
+        while audience != 0 {
+            let generator = generators.nth(audience.trailing_zeros() as usize);
+            if self.after {
+                cut(&mut |event| generator.post_event(event))
+            } else {
+                generator.gang_event(&gang)
+            }
+            audience &= audience - 1;
+        }
+    }
+
+    /// Visits the event of each warp.
+    #[inline(always)]
+    fn cut(
+        &self,
+        simd: impl Simd,
+        cx: &Context<'_>,
+        operands: &Operands,
         active: Mask,
-        generator: &mut dyn TraceGenerator,
+        visit: &mut dyn FnMut(&TraceEvent<'_>),
     ) {
         let (grid, lanes) = (cx.grid, &cx.lanes);
         let Some(site) = grid.code.site(self.pc) else { return };
@@ -146,9 +179,25 @@ impl Probe {
             if !self.parts.is_empty() {
                 event.operands = Some(&values);
             }
-            if self.after { generator.post_event(&event) } else { generator.event(&event) }
+            visit(&event);
         }
     }
+}
+
+/// The gang's addresses, if they are affine, don't wrap, and lie in global or in shared memory.
+#[inline(always)]
+fn pattern(cx: &Context<'_>, operands: &Operands, aperture: Aperture) -> Option<AddressPattern> {
+    let affine = operands.address().affine(&cx.lanes)?;
+    let (least, greatest) = affine.range(cx.lanes.extent())?;
+    let (space, within) = match aperture {
+        Aperture::Shared => (Space::Shared, 0..1 << 32),
+        Aperture::Generic if address::SHARED.contains(&(least as u64)) => (Space::Shared, address::SHARED),
+        Aperture::Global | Aperture::Generic => (Space::Global, address::GLOBAL.start..address::HEAP.end),
+        _ => return None,
+    };
+    let origin = affine.base.wrapping_sub(if space == Space::Shared { within.start } else { 0 });
+    (within.contains(&(least as u64)) && within.contains(&(greatest as u64)))
+        .then(|| AddressPattern::new(space, origin, [affine.x, affine.y]))
 }
 
 /// Moves the addresses of these lanes to the front.
@@ -166,7 +215,7 @@ fn resolve(aperture: Aperture, addresses: &mut [u64]) -> Space {
     let Some(&first) = addresses.first() else {
         return match aperture {
             Aperture::Generic => Space::Generic,
-            _ => aperture.resolve(ptxemu_trace::address::PARAM.start).0,
+            _ => aperture.resolve(address::PARAM.start).0,
         };
     };
     let space = aperture.resolve(first).0;

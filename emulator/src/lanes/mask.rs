@@ -1,7 +1,7 @@
 use std::ops::{BitAnd, BitOr, BitOrAssign, BitXor, Not};
 
 pub(crate) const WARP: usize = ptxemu_trace::WARP_SIZE;
-pub(crate) const GANG_WARPS: usize = 8;
+pub(crate) const GANG_WARPS: usize = ptxemu_trace::GANG_WARPS;
 pub(crate) const GANG_LANES: usize = GANG_WARPS * WARP;
 
 /// A value for each lane of one warp.

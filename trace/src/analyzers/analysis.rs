@@ -19,6 +19,34 @@ pub struct Analysis {
     pub lines: Table,
     /// What could be better, the costliest first.
     pub remarks: Vec<Remark>,
+    /// Figures by something other than place: opcodes, edges, buffers.
+    pub listings: Vec<Listing>,
+    /// The totals in a line of text, if the analyzer can say it better than a list of `metrics` would.
+    pub headline: Option<String>,
+}
+
+/// Figures for named things.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Listing {
+    /// What it lists, as `opcodes`.
+    pub name: &'static str,
+    /// The names of each entry's values.
+    pub columns: Vec<&'static str>,
+    /// The entries.
+    pub entries: Vec<Entry>,
+}
+
+/// The figures for one thing.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Entry {
+    /// What they are about, for a person.
+    pub label: String,
+    /// Where it is in the code, if anywhere.
+    pub place: Option<Place>,
+    /// One for each of the listing's columns.
+    pub values: Vec<Value>,
 }
 
 /// A figure.
@@ -28,6 +56,8 @@ pub enum Value {
     Count(u64),
     /// A share, from 0 to 1.
     Ratio(f64),
+    /// Any other number, such as a mean.
+    Real(f64),
     /// The column doesn't apply to this row. Never a metric.
     Missing,
 }
@@ -76,7 +106,7 @@ impl Analysis {
         mut remarks: Vec<Remark>,
     ) -> Self {
         remarks.sort_by_key(|remark| (Reverse(remark.cost), remark.place.pc));
-        Self { name, metrics, instructions, lines, remarks }
+        Self { name, metrics, instructions, lines, remarks, listings: Vec::new(), headline: None }
     }
 
     /// The total of that name.
@@ -109,6 +139,19 @@ impl Table {
     }
 }
 
+impl Listing {
+    /// From its name, the columns' names, and each entry's label, place and values.
+    pub fn new<const N: usize>(
+        name: &'static str,
+        columns: [&'static str; N],
+        entries: impl IntoIterator<Item = (String, Option<Place>, [Value; N])>,
+    ) -> Self {
+        let entries =
+            entries.into_iter().map(|(label, place, values)| Entry { label, place, values: values.into() });
+        Self { name, columns: columns.into(), entries: entries.collect() }
+    }
+}
+
 impl Remark {
     /// From its parts.
     pub fn new(place: Place, cost: u64, text: String, advice: &'static str) -> Self {
@@ -117,11 +160,12 @@ impl Remark {
 }
 
 impl fmt::Display for Value {
-    /// As `4,096`, `87.5%` or `-`.
+    /// As `4,096`, `87.5%`, `0.17` or `-`.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Count(count) => f.pad(&super::wording::grouped(count)),
             Self::Ratio(ratio) => f.pad(&format!("{:.1}%", 100.0 * ratio)),
+            Self::Real(real) => f.pad(&format!("{real:.2}")),
             Self::Missing => f.pad("-"),
         }
     }

@@ -6,7 +6,7 @@ use super::requests::{Example, Request, Requests, Terms, is_load_or_store};
 use super::shapes::Shapes;
 use super::wavefronts::{self, WORD};
 use super::{Analysis, Analyzer};
-use crate::{LaunchInfo, Site, Space, Subscription, TraceEvent, TraceGenerator, forked};
+use crate::{GangEvent, LaunchInfo, Site, Space, Subscription, TraceEvent, TraceGenerator, forked};
 
 /// Bytes in a row of `ldmatrix` and `stmatrix`.
 const MATRIX_ROW: u32 = 16;
@@ -49,19 +49,13 @@ impl TraceGenerator for Banks {
     }
 
     fn event(&mut self, event: &TraceEvent<'_>) {
-        Request::visit(event, Space::Shared, |mut request| {
-            let opcode = event.instruction.opcode();
-            let may_pair = opcode == Some(Opcode::Ld);
-            if matches!(opcode, Some(Opcode::Ldmatrix | Opcode::Stmatrix)) {
-                request.size = MATRIX_ROW;
-                request.lanes &= u32::MAX >> 32usize.saturating_sub(request.addresses.len());
-            }
-            let cost = wavefronts::count_strided(&request, may_pair).unwrap_or_else(|| {
-                let count = || wavefronts::count(&request, may_pair);
-                self.shapes.cost::<WORD>(event.pc, &request, may_pair.into(), count)
-            });
-            self.requests.record(event.pc, &request, cost);
-        });
+        count(&mut self.requests, &mut self.shapes, event);
+    }
+
+    fn gang_event(&mut self, gang: &GangEvent<'_>) {
+        let count =
+            |requests: &mut Requests, event: &TraceEvent<'_>| count(requests, &mut self.shapes, event);
+        self.requests.record_gang(gang, (Space::Shared, WORD), count);
     }
 
     fn fork(&self) -> Option<Box<dyn TraceGenerator>> {
@@ -77,6 +71,23 @@ impl Analyzer for Banks {
     fn analysis(&self) -> Analysis {
         self.requests.analysis(&TERMS)
     }
+}
+
+#[inline]
+fn count(requests: &mut Requests, shapes: &mut Shapes, event: &TraceEvent<'_>) {
+    Request::visit(event, Space::Shared, |mut request| {
+        let opcode = event.instruction.opcode();
+        let may_pair = opcode == Some(Opcode::Ld);
+        if matches!(opcode, Some(Opcode::Ldmatrix | Opcode::Stmatrix)) {
+            request.size = MATRIX_ROW;
+            request.lanes &= u32::MAX >> 32usize.saturating_sub(request.addresses.len());
+        }
+        let cost = wavefronts::count_strided(&request, may_pair).unwrap_or_else(|| {
+            let count = || wavefronts::count(&request, may_pair);
+            shapes.cost::<WORD>(event.pc, &request, may_pair.into(), count)
+        });
+        requests.record(event.pc, &request, cost);
+    });
 }
 
 fn explain(example: &Example) -> (String, &'static str) {

@@ -5,10 +5,10 @@ use ptxemu_parser::ir::StateSpace;
 use super::requests::{Cost, Example, Request, Requests, Terms, is_load_or_store};
 use super::shapes::{Shapes, for_each_distinct};
 use super::{Analysis, Analyzer};
-use crate::{LaunchInfo, Site, Space, Subscription, TraceEvent, TraceGenerator, forked};
+use crate::{GangEvent, LaunchInfo, Site, Space, Subscription, TraceEvent, TraceGenerator, forked};
 
 /// Bytes in a sector. An access is aligned to its size, so it never lies in two.
-const SECTOR: u64 = 32;
+pub(super) const SECTOR: u64 = 32;
 
 const TERMS: Terms = Terms {
     name: "coalescing",
@@ -46,17 +46,13 @@ impl TraceGenerator for Coalescing {
     }
 
     fn event(&mut self, event: &TraceEvent<'_>) {
-        Request::visit(event, Space::Global, |request| {
-            let cost = match request.stride {
-                Some(stride) => cost(&request, strided_sectors(request.addresses, stride)),
-                None => self.shapes.cost::<SECTOR>(event.pc, &request, 0, || {
-                    let mut sectors = 0;
-                    for_each_distinct::<SECTOR>(request.addresses, |_| sectors += 1);
-                    cost(&request, sectors)
-                }),
-            };
-            self.requests.record(event.pc, &request, cost);
-        });
+        count(&mut self.requests, &mut self.shapes, event);
+    }
+
+    fn gang_event(&mut self, gang: &GangEvent<'_>) {
+        let count =
+            |requests: &mut Requests, event: &TraceEvent<'_>| count(requests, &mut self.shapes, event);
+        self.requests.record_gang(gang, (Space::Global, SECTOR), count);
     }
 
     fn fork(&self) -> Option<Box<dyn TraceGenerator>> {
@@ -72,6 +68,21 @@ impl Analyzer for Coalescing {
     fn analysis(&self) -> Analysis {
         self.requests.analysis(&TERMS)
     }
+}
+
+#[inline]
+fn count(requests: &mut Requests, shapes: &mut Shapes, event: &TraceEvent<'_>) {
+    Request::visit(event, Space::Global, |request| {
+        let cost = match request.stride {
+            Some(stride) => cost(&request, strided_sectors(request.addresses, stride)),
+            None => shapes.cost::<SECTOR>(event.pc, &request, 0, || {
+                let mut sectors = 0;
+                for_each_distinct::<SECTOR>(request.addresses, |_| sectors += 1);
+                cost(&request, sectors)
+            }),
+        };
+        requests.record(event.pc, &request, cost);
+    });
 }
 
 fn strided_sectors(addresses: &[u64], stride: i64) -> u32 {

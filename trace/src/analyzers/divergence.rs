@@ -11,7 +11,8 @@ use super::wording::{counted, grouped};
 use super::{Analysis, Analyzer, Place, Remark, Table, Value};
 use crate::segments::Segments;
 use crate::{
-    Dim3, KernelCode, LaunchInfo, Site, Subscription, TraceEvent, TraceGenerator, WARP_SIZE, forked,
+    Dim3, GangEvent, KernelCode, LaunchInfo, Site, Subscription, TraceEvent, TraceGenerator, WARP_SIZE,
+    forked,
 };
 
 const BRANCH_COLUMNS: [&str; 6] =
@@ -38,7 +39,7 @@ pub struct Divergence {
 #[derive(Clone, Debug)]
 struct Counter {
     pcs: Range<usize>,
-    ends_in_branch: bool,
+    ending: Ending,
     runs: u64,
     /// The sum over the runs of the lanes that weren't there.
     missing_lanes: u64,
@@ -47,14 +48,14 @@ struct Counter {
 impl TraceGenerator for Divergence {
     fn begin_launch(&mut self, launch: &LaunchInfo) {
         let counter = |pcs: Range<usize>| {
-            let ends_in_branch =
-                launch.code.site(pcs.end - 1).is_some_and(|last| is_branch(last.instruction));
-            Counter { pcs, ends_in_branch, runs: 0, missing_lanes: 0 }
+            let ending =
+                launch.code.site(pcs.end - 1).map_or(Ending::Straight, |last| Ending::of(last.instruction));
+            Counter { pcs, ending, runs: 0, missing_lanes: 0 }
         };
         self.segments = Arc::new(Segments::new(&launch.code));
         self.counters = self.segments.iter().map(counter).collect();
         self.splits = vec![Splits::default(); self.counters.len()];
-        (self.code, self.warps) = (Some(Arc::clone(&launch.code)), Warps::default());
+        (self.code, self.warps) = (Some(Arc::clone(&launch.code)), Warps::new(launch.block_dim));
     }
 
     fn subscribe(&self, site: &Site<'_>) -> Subscription {
@@ -65,14 +66,31 @@ impl TraceGenerator for Divergence {
         let (index, lanes) = (self.segments.index(event.pc), event.present.data);
         let counter = &mut self.counters[index];
         counter.runs += 1;
-        if lanes != u32::MAX {
-            counter.missing_lanes += u64::from(lanes.count_zeros());
-        }
-        let warp = self.warps.get(event.block_id, event.warp);
+        counter.missing_lanes += u64::from(lanes.count_zeros());
+        let warp = &mut self.warps.of_block(event.block_id)[event.warp as usize];
         warp.run(lanes, &counter.pcs, &mut self.splits);
-        let guard_parts = event.active.data != 0 && event.active.data != lanes;
-        if counter.ends_in_branch && (guard_parts || event.reconvergence.split > 0) {
+        let targets_part = counter.ending == Ending::Multiway && event.reconvergence.split > 0;
+        if targets_part || counter.ending != Ending::Straight && guard_parts(lanes, event.active.data) {
             warp.split(lanes, index, &mut self.splits);
+        }
+    }
+
+    fn gang_event(&mut self, gang: &GangEvent<'_>) {
+        let index = self.segments.index(gang.pc);
+        let counter = &mut self.counters[index];
+        if counter.ending == Ending::Multiway {
+            return gang.each_warp(|event| self.event(event));
+        }
+        counter.runs += u64::from(gang.warps);
+        counter.missing_lanes += u64::from(gang.warps * WARP_SIZE as u32 - gang.lanes);
+        let warps = &mut self.warps.of_block(gang.block_id)[gang.first_warp as usize..];
+        for (warp, (&lanes, &active)) in warps.iter_mut().zip(gang.present.iter().zip(gang.active)) {
+            if lanes != 0 {
+                warp.run(lanes, &counter.pcs, &mut self.splits);
+                if guard_parts(lanes, active) && counter.ending == Ending::Guarded {
+                    warp.split(lanes, index, &mut self.splits);
+                }
+            }
         }
     }
 
@@ -90,7 +108,8 @@ impl TraceGenerator for Divergence {
             segments: Arc::clone(&self.segments),
             counters: self.counters.iter().map(unrun).collect(),
             splits: vec![Splits::default(); self.splits.len()],
-            ..Self::default()
+            warps: self.warps.fork(),
+            code: None,
         }))
     }
 
@@ -105,17 +124,32 @@ impl TraceGenerator for Divergence {
     }
 }
 
-fn is_branch(instruction: &Instruction) -> bool {
-    match instruction.opcode() {
-        Some(Opcode::Brx) => true,
-        Some(Opcode::Call)
-            if instruction.operands.iter().any(|each| matches!(each, Operand::Register(..))) =>
-        {
-            true
+/// How a segment's last instruction can part a warp.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Ending {
+    Straight,
+    Guarded,
+    /// By a target for each lane, and by its guard.
+    Multiway,
+}
+
+impl Ending {
+    fn of(instruction: &Instruction) -> Self {
+        let has_register = || instruction.operands.iter().any(|each| matches!(each, Operand::Register(..)));
+        match instruction.opcode() {
+            Some(Opcode::Brx) => Self::Multiway,
+            Some(Opcode::Call) if has_register() => Self::Multiway,
+            Some(Opcode::Bra | Opcode::Call | Opcode::Ret | Opcode::Exit) if instruction.guard.is_some() => {
+                Self::Guarded
+            }
+            _ => Self::Straight,
         }
-        Some(Opcode::Bra | Opcode::Call | Opcode::Ret | Opcode::Exit) => instruction.guard.is_some(),
-        _ => false,
     }
+}
+
+#[inline]
+fn guard_parts(present: u32, active: u32) -> bool {
+    active != 0 && active != present
 }
 
 /// The counts of an instruction, a line or the launch.
@@ -159,7 +193,7 @@ impl Divergence {
             self.counters.iter().zip(&self.splits).filter(|(counter, _)| counter.runs > 0)
         {
             for place in counter.pcs.clone().filter_map(|pc| self.place(pc)) {
-                let is_branch = counter.ends_in_branch && place.pc + 1 == counter.pcs.end;
+                let is_branch = counter.ending != Ending::Straight && place.pc + 1 == counter.pcs.end;
                 let (branches, splits) =
                     if is_branch { (counter.runs, splits.clone()) } else { Default::default() };
                 let Counter { runs: instructions, missing_lanes, .. } = *counter;

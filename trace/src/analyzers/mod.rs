@@ -7,6 +7,7 @@ mod analysis;
 mod banks;
 mod coalescing;
 mod divergence;
+mod patterns;
 mod place;
 mod requests;
 mod shapes;
@@ -14,7 +15,7 @@ mod splits;
 mod wavefronts;
 mod wording;
 
-pub use analysis::{Analysis, Remark, Row, Table, Value};
+pub use analysis::{Analysis, Entry, Listing, Remark, Row, Table, Value};
 pub use banks::Banks;
 pub use coalescing::Coalescing;
 pub use divergence::Divergence;

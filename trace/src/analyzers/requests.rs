@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use ptxemu_parser::ir::{Flag, Instruction, Opcode};
 
+use super::patterns::Patterns;
 use super::place::by_line;
 use super::wording::{counted, mean};
 use super::{Analysis, Place, Remark, Table, Value};
-use crate::{KernelCode, Space, TraceEvent, WARP_SIZE};
+use crate::{GangEvent, KernelCode, Space, TraceEvent, WARP_SIZE};
 
 /// Whether it is a plain `ld`, `ldu` or `st`, as the hardware's counters of requests have it.
 pub(super) fn is_load_or_store(instruction: &Instruction) -> bool {
@@ -131,11 +132,16 @@ pub(super) struct Terms {
 pub(super) struct Requests {
     code: Option<Arc<KernelCode>>,
     tallies: Vec<Tally>,
+    patterns: Patterns,
 }
 
 impl Requests {
     pub(super) fn new(code: &Arc<KernelCode>) -> Self {
-        Self { code: Some(Arc::clone(code)), tallies: vec![Tally::default(); code.len()] }
+        Self {
+            code: Some(Arc::clone(code)),
+            tallies: vec![Tally::default(); code.len()],
+            patterns: Patterns::default(),
+        }
     }
 
     pub(super) fn fork(&self) -> Self {
@@ -144,6 +150,36 @@ impl Requests {
 
     pub(super) fn merge(&mut self, fork: &Self) {
         self.tallies.iter_mut().zip(&fork.tallies).for_each(|(total, other)| total.add(other));
+    }
+
+    /// Has `count` record each warp's request to `space`, unless a gang with the same pattern was counted before.
+    /// Moving a request by `period` bytes must not change its cost.
+    #[inline]
+    pub(super) fn record_gang(
+        &mut self,
+        gang: &GangEvent<'_>,
+        (space, period): (Space, u64),
+        mut count: impl FnMut(&mut Self, &TraceEvent<'_>),
+    ) {
+        let Some(pattern) = gang.pattern else { return gang.each_warp(|event| count(self, event)) };
+        if pattern.space != space {
+            return;
+        }
+        match self.patterns.find(gang, pattern, period) {
+            Ok([requests, actual, ideal]) => {
+                let tally = &mut self.tallies[gang.pc];
+                tally.requests += u64::from(requests);
+                tally.actual += u64::from(actual);
+                tally.ideal += u64::from(ideal);
+            }
+            Err(slot) => {
+                let old = self.tallies[gang.pc];
+                gang.each_warp(|event| count(self, event));
+                let new = &self.tallies[gang.pc];
+                let sums = [new.requests - old.requests, new.actual - old.actual, new.ideal - old.ideal];
+                self.patterns.store(slot, sums.map(|sum| sum as u32));
+            }
+        }
     }
 
     #[inline]

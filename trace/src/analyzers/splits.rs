@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use crate::Dim3;
+use crate::{Dim3, WARP_SIZE};
 
 /// What came of one branch's splits.
 #[derive(Clone, Debug, Default)]
@@ -117,26 +117,34 @@ impl Warp {
 /// The warps of the blocks that are running. Those of the latest block are at hand without a search.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Warps {
+    in_block: usize,
     block_id: Dim3,
     latest: Vec<Warp>,
     others: HashMap<Dim3, Vec<Warp>>,
 }
 
 impl Warps {
+    pub(super) fn new(block_dim: Dim3) -> Self {
+        Self { in_block: block_dim.volume().div_ceil(WARP_SIZE as u64) as usize, ..Self::default() }
+    }
+
+    pub(super) fn fork(&self) -> Self {
+        Self { in_block: self.in_block, ..Self::default() }
+    }
+
     #[inline]
-    pub(super) fn get(&mut self, block_id: Dim3, warp: u32) -> &mut Warp {
-        if block_id != self.block_id {
+    pub(super) fn of_block(&mut self, block_id: Dim3) -> &mut [Warp] {
+        if block_id != self.block_id || self.latest.is_empty() {
             self.select(block_id);
         }
-        if warp as usize >= self.latest.len() {
-            self.latest.resize_with(warp as usize + 1, Warp::default);
-        }
-        &mut self.latest[warp as usize]
+        &mut self.latest
     }
 
     pub(super) fn end_block(&mut self, block_id: Dim3, table: &mut [Splits]) {
-        self.select(block_id);
-        self.latest.iter_mut().for_each(|warp| warp.finish(table));
+        self.of_block(block_id)
+            .iter_mut()
+            .filter(|warp| !warp.open.is_empty())
+            .for_each(|warp| warp.finish(table));
     }
 
     /// Ends the blocks that a fault left unfinished.
@@ -155,6 +163,7 @@ impl Warps {
         {
             self.latest = warps;
         }
+        self.latest.resize_with(self.in_block, Warp::default);
         self.block_id = block_id;
     }
 }
