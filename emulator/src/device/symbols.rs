@@ -126,6 +126,7 @@ pub(crate) fn constant_bits(constant: Constant, ty: Type) -> Option<u64> {
         (Constant::Integer(bits), _) if !ty.is_float() => bits,
         (Constant::Integer(bits), Type::F32) => (bits as i64 as f32).to_bits().into(),
         (Constant::Integer(bits), Type::F64) => (bits as i64 as f64).to_bits(),
+        (_, Type::F16x2 | Type::Bf16x2) => return None,
         (Constant::F32(bits), _) if ty.bits() >= 32 => bits.into(),
         (Constant::F64(bits), _) if ty.bits() == 64 => bits,
         (Constant::F64(bits), _) if ty.bits() == 32 => (f64::from_bits(bits) as f32).to_bits().into(),

@@ -29,10 +29,13 @@ pub(super) fn set(d: &mut Decoder<'_, '_>) -> Decoded {
         U32 | S32 => u32::MAX,
         U16 | S16 if half => u32::MAX,
         F32 if !pair && !half => 1f32.to_bits(),
-        F16 | Bf16 if !pair => Half::exact(d, to)?.format.one(),
+        F16 | Bf16 if !pair && (to, from) != (F16, Bf16) => Half::exact(d, to)?.format.one(),
         _ if pair && to == from => Half::exact(d, to)?.format.one(),
         _ => return d.refuse_type(to),
     };
+    if to == Bf16 && d.flag(Flag::Ftz) {
+        return refuse("`.bf16` has no `.ftz`");
+    }
     let mut truths = compare(d, from)?;
     combine_with_last(d, &mut truths)?;
     let (one, zero) = (d.constant(one), d.constant(0u32));
@@ -43,10 +46,17 @@ pub(super) fn set(d: &mut Decoder<'_, '_>) -> Decoded {
 
 /// Takes a comparison and two sources. Gives a predicate for each element of the type.
 fn compare(d: &mut Decoder<'_, '_>, ty: Type) -> Decoded<Values> {
+    use Comparison::{Eq, Hi, Hs, Lo, Ls, Ne};
     let Some(comparison) = d.comparison() else { return refuse("it lacks a comparison") };
     let operands = d.sources([ty; 2])?;
     match ty.is_float() {
         true => float::compare(d, comparison, ty, operands),
+        false
+            if ty.is_untyped() && !matches!(comparison, Eq | Ne)
+                || ty.is_signed() && matches!(comparison, Lo | Ls | Hi | Hs) =>
+        {
+            refuse(format!("`.{comparison}` doesn't compare `.{ty}`"))
+        }
         false => Ok(smallvec![compare_integers(d, comparison, ty, operands)?]),
     }
 }
@@ -72,7 +82,7 @@ pub(super) fn compare_integers(
     {
         return d.refuse_type(ty);
     }
-    let signed = ty.is_signed() && !matches!(comparison, Lo | Ls | Hi | Hs);
+    let signed = ty.is_signed();
     let (operands, negated) = match comparison {
         Eq | Lt | Lo => ([a, b], false),
         Ne | Ge | Hs => ([a, b], true),

@@ -99,24 +99,26 @@ pub(super) fn scalar(d: &mut Decoder<'_, '_>, opcode: Opcode) -> Decoded {
     if let Opcode::Vshl | Opcode::Vshr = opcode {
         let (limit, signed) = (count_mode(d)?, [takes_signed(d)?, takes_signed(d)?, false]);
         d.type_in(&[Type::U32])?;
-        return in_stages(d, signed, move |a, count| match opcode {
+        return in_stages(d, opcode, signed, move |a, count| match opcode {
             Opcode::Vshl => i128::from(a) << limit(count as u32),
             _ => i128::from(a) >> limit(count as u32),
         });
     }
     let (operation, signed) = operation(d, opcode)?;
     let signed = [signed, takes_signed(d)?, takes_signed(d)?];
-    in_stages(d, signed, move |a, b| operation.of_words(a, b).into())
+    in_stages(d, opcode, signed, move |a, b| operation.of_words(a, b).into())
 }
 
 /// Reads two fields, computes, clamps, and then combines the result with a third operand or merges it into that.
 /// `signed` is for the result and the two sources.
 fn in_stages(
     d: &mut Decoder<'_, '_>,
+    opcode: Opcode,
     signed: [bool; 3],
     compute: impl Fn(i64, i64) -> i128 + Copy + Send + Sync + 'static,
 ) -> Decoded {
-    let (saturates, second) = (d.flag(Flag::Sat), d.one_of(&[Flag::Add, Flag::Min, Flag::Max]));
+    let saturates = opcode != Opcode::Vset && d.flag(Flag::Sat);
+    let second = d.one_of(&[Flag::Add, Flag::Min, Flag::Max]);
     let mut field = |signed| take_positive(d).and_then(|(it, part)| Ok((it, Field::of(&part, signed)?)));
     let ((destination, result), (a, a_field), (b, b_field)) =
         (field(signed[0])?, field(signed[1])?, field(signed[2])?);

@@ -3,6 +3,7 @@
 mod affine;
 mod eight;
 mod geometry;
+mod halves;
 mod lane;
 mod mask;
 mod registers;
@@ -13,6 +14,7 @@ mod truncate;
 pub(crate) use affine::Affine;
 pub(crate) use eight::Eight;
 pub(crate) use geometry::{Extent, Geometry};
+pub(crate) use halves::{narrow_f16, widen_f16};
 pub(crate) use lane::{Lane, Word};
 pub(crate) use mask::{Bits, GANG_LANES, GANG_WARPS, Mask, Row, WARP};
 pub(crate) use registers::{Activation, Lanes, RegisterFile, Shape, Source, Warp};

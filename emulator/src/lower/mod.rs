@@ -14,7 +14,9 @@ mod scope;
 mod simplify;
 mod slots;
 
-pub(crate) use decoder::{Address, Decoded, Decoder, Describe, Hasty, Known, Leave, Refusal, Width, refuse};
+pub(crate) use decoder::{
+    Address, Decoded, Decoder, Describe, Hasty, Known, Leave, Refusal, RowFn, Width, refuse,
+};
 pub(crate) use draft::{Algebra, Effect, Value, Values};
 use ptxemu_trace::{KernelCode, Subscription, WantedOperands};
 pub(crate) use scope::Home;

@@ -6,11 +6,11 @@ use ptxemu_parser::ir::Type;
 
 use super::Conversion;
 use crate::instructions::basic::resize;
-use crate::instructions::float::{Half, flushed_if};
+use crate::instructions::float::Half;
 use crate::lanes::Class;
 use crate::lower::{Decoded, Decoder, Hasty, Value, refuse};
 use crate::numeric::double::{self, Directed, integer_to_odd, narrow_nan, propagate, widen_nan};
-use crate::numeric::single::{self, Mode, canonical, narrow_to_odd};
+use crate::numeric::single::{self, Mode, canonical, flush, narrow_to_odd};
 use crate::numeric::{Direction, Format};
 
 pub(super) fn from_integer(d: &mut Decoder<'_, '_>, conversion: Conversion, value: Value) -> Decoded<Value> {
@@ -114,8 +114,7 @@ pub(super) fn to_whole(d: &mut Decoder<'_, '_>, value: Value, direction: Directi
 pub(super) fn to_f32(d: &mut Decoder<'_, '_>, conversion: Conversion, value: Value) -> Decoded<Value> {
     let single =
         if conversion.from == Type::F32 { value } else { Half::exact(d, conversion.from)?.widen(d, value) };
-    let single = flushed_if(d, conversion.ftz, single);
-    Ok(if conversion.ftz { d.apply(canonical, [single]) } else { single })
+    Ok(if conversion.ftz { d.apply(|a: f32| canonical(flush(a)), [single]) } else { single })
 }
 
 fn f32_to_half(d: &mut Decoder<'_, '_>, value: Value, to: Type, direction: Direction) -> Decoded<Value> {

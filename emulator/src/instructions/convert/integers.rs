@@ -18,8 +18,11 @@ pub(super) fn between(d: &mut Decoder<'_, '_>, conversion: Conversion, value: Va
     }
     let (bits, signed) = (from.bits().max(32), from.is_signed());
     let value = resize(d, value, (from.bits(), signed), bits);
-    let (wanted, possible) = (range(to.bits(), to.is_signed()), range(bits, signed));
+    let (wanted, possible) = (range(to.bits(), to.is_signed()), range(from.bits(), signed));
     let (least, greatest) = (wanted.0.max(possible.0), wanted.1.min(possible.1));
+    if (least, greatest) == possible {
+        return refuse(format!("every `.{from}` fits in `.{to}`, so it has no `.sat`"));
+    }
     macro_rules! clamp {
         ($ty:ty) => {{
             let (least, greatest) = (least as $ty, greatest as $ty);

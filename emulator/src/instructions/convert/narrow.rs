@@ -2,9 +2,11 @@
 
 use ptxemu_parser::ir::{Flag, Rounding, Type};
 
-use crate::instructions::basic::{bits_from, with_bits};
+use crate::instructions::basic::bits_from;
 use crate::instructions::float::{Half, direction};
+use crate::instructions::moves::pack;
 use crate::lower::{Decoded, Decoder, Value, Width, refuse};
+use crate::numeric::single::narrow_to_odd;
 use crate::numeric::{Direction, Format};
 
 #[derive(Clone, Copy)]
@@ -66,20 +68,29 @@ pub(super) fn convert(d: &mut Decoder<'_, '_>, to: Type, from: Type, limits: Lim
     if scalable && d.flag(Flag::ScaledN2Ue8m0) {
         scale(d, &mut elements, target == Element::Fixed)?;
     }
-    let random = if rounding == Rounding::Rs && pair { Some(d.source(Type::B32)?) } else { None };
-    for (element, first) in elements.iter_mut().zip([0, 16]) {
+    if limits.relu {
         // Rounding keeps signs, so a negative result is one whose source is negative.
-        let value = if limits.relu { d.apply(relu, [*element]) } else { *element };
-        *element = match (target, random) {
-            (Element::Half(format), Some(random)) => d.apply_scalar(
-                move |a: f32, random: u32| format.round_at_random(a, random >> first, limits.finite),
-                [value, random],
-            ),
-            _ => encode(d, value, target, direction(rounding)?, limits.finite),
-        };
+        elements.iter_mut().for_each(|element| *element = d.apply(relu, [*element]));
     }
-    let half_width = to.bits() / 2;
-    Ok(if pair { with_bits(d, elements[0], elements[1], half_width, half_width) } else { elements[0] })
+    let parts: Vec<_> = match (target, rounding, &elements[..]) {
+        (Element::Half(_), Rounding::Rn, &[low, high]) if !limits.finite => {
+            return Ok(Half::exact(d, to)?.narrow_pair(d, [low, high]));
+        }
+        (Element::Half(format), Rounding::Rs, &[low, high]) => {
+            let random = d.source(Type::B32)?;
+            let round = |(value, first): (Value, u32)| {
+                let round =
+                    move |a: f32, random: u32| format.round_at_random(a, random >> first, limits.finite);
+                d.apply_scalar(round, [value, random])
+            };
+            [(low, 0), (high, 16)].map(round).into()
+        }
+        _ => {
+            let direction = direction(rounding)?;
+            elements.into_iter().map(|value| encode(d, value, target, direction, limits.finite)).collect()
+        }
+    };
+    Ok(pack(d, &parts, to.bits() / parts.len() as u32))
 }
 
 /// `None` if PTX has no such conversion, and otherwise whether it may be scaled.
@@ -128,7 +139,7 @@ fn scale(d: &mut Decoder<'_, '_>, elements: &mut [Value], divides: bool) -> Deco
         let scaled = move |a: f32, scales: u32| {
             let (a, scale) = (f64::from(a), f64::from(power_of_two((scales >> first) as u8)));
             let exact = if divides { a / scale } else { a * scale };
-            crate::numeric::single::narrow_to_odd(exact)
+            narrow_to_odd(exact)
         };
         *element = d.apply_scalar(scaled, [*element, scales]);
     }
@@ -151,9 +162,6 @@ fn relu(a: f32) -> f32 {
 
 fn encode(d: &mut Decoder<'_, '_>, value: Value, to: Element, direction: Direction, finite: bool) -> Value {
     match to {
-        Element::Half(format) if direction == Direction::Nearest && !finite => {
-            Half { format, pair: false, ftz: false }.narrow(d, value)
-        }
         Element::Half(format) | Element::Tiny(format) => round(d, value, format, direction, finite),
         Element::Scale => d.apply(move |a: f32| exponent_of(a, direction == Direction::Up, finite), [value]),
         Element::Fixed => d.apply_scalar(

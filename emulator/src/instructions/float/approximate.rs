@@ -3,7 +3,7 @@
 use ptxemu_parser::ir::{Flag, Opcode, Type};
 
 use super::{Arithmetic, Half, flushes, is_before, single};
-use crate::instructions::basic::{bits_from, with_bits};
+use crate::instructions::basic::bits_from;
 use crate::lower::{Decoded, Decoder, Value, refuse};
 use crate::numeric::double::propagate;
 use crate::numeric::single::{Mode, canonical, flush_if};
@@ -81,13 +81,12 @@ fn of_halves(d: &mut Decoder<'_, '_>, opcode: Opcode, ty: Type, value: Value) ->
     let element = |d: &mut Decoder<'_, '_>, first| {
         let bits = bits_from(d, value, first);
         let wide = half.widen(d, bits);
-        let result = of_f32(d, opcode, wide, ftz);
-        half.narrow(d, result)
+        of_f32(d, opcode, wide, ftz)
     };
     let low = element(d, 0);
     if !half.pair {
-        return Ok(low);
+        return Ok(half.narrow(d, low));
     }
     let high = element(d, 16);
-    Ok(with_bits(d, low, high, 16, 16))
+    Ok(half.narrow_pair(d, [low, high]))
 }

@@ -5,6 +5,7 @@
 use ptxemu_parser::ir::{Flag, Opcode, Type};
 
 use super::Arithmetic;
+use super::via_f32::{Narrow, OnF16, Widen};
 use crate::lower::{Decoded, Decoder, Value};
 use crate::numeric::{Format, double, single};
 
@@ -35,7 +36,7 @@ impl Half {
     /// The low half as an `f32`. A NaN of `f16` becomes the canonical one, and one of `bf16` keeps its bits.
     pub(in crate::instructions) fn widen(self, d: &mut Decoder<'_, '_>, value: Value) -> Value {
         match self.format {
-            Format::F16 => d.apply(|bits: u32| single::canonical(Format::F16.widen(bits)), [value]),
+            Format::F16 => d.apply(Widen, [value]),
             _ => d.apply(|bits: u32| Format::BF16.widen(bits), [value]),
         }
     }
@@ -43,8 +44,19 @@ impl Half {
     /// The nearest half to an `f32`.
     pub(in crate::instructions) fn narrow(self, d: &mut Decoder<'_, '_>, value: Value) -> Value {
         match self.format {
-            Format::F16 => d.apply(|value: f32| Format::F16.nearest(value), [value]),
+            Format::F16 => d.apply(Narrow, [value; 2]),
             _ => d.apply(|value: f32| Format::BF16.nearest(value), [value]),
+        }
+    }
+
+    /// The nearest pair to two `f32`s, the low one first.
+    pub(in crate::instructions) fn narrow_pair(self, d: &mut Decoder<'_, '_>, values: [Value; 2]) -> Value {
+        match self.format {
+            Format::F16 => d.apply(Narrow, values),
+            _ => d.apply(
+                |low: f32, high: f32| Format::BF16.nearest(low) | Format::BF16.nearest(high) << 16,
+                values,
+            ),
         }
     }
 
@@ -91,8 +103,8 @@ pub(super) fn arithmetic(d: &mut Decoder<'_, '_>, opcode: Opcode, ty: Type) -> D
     let half = Half::of(d, ty)?;
     let operation = Arithmetic::of(d, opcode, ty, |d, _| d.source(ty).map(|value| half.flushed(d, value)))?;
     let mut value = match half.format {
-        Format::F16 => on_f16(d, operation, half),
-        _ => on_bf16(d, operation, half),
+        Format::F16 => on_f16(d, operation, half.ftz),
+        _ => on_bf16(d, operation, half.pair),
     };
     if half.format == Format::F16 && d.flag(Flag::Sat) {
         value = half.saturated(d, value);
@@ -100,7 +112,9 @@ pub(super) fn arithmetic(d: &mut Decoder<'_, '_>, opcode: Opcode, ty: Type) -> D
         value = half.rectified(d, value);
     }
     match operation {
-        Arithmetic::Fma([a, b, _]) if d.flag(Flag::Oob) => Ok(d.apply(zero_out_of_bounds, [value, a, b])),
+        Arithmetic::Fma([a, b, _]) if !half.ftz && d.flag(Flag::Oob) => {
+            Ok(d.apply(zero_out_of_bounds, [value, a, b]))
+        }
         _ => Ok(value),
     }
 }
@@ -112,46 +126,51 @@ fn zero_out_of_bounds(result: u32, a: u32, b: u32) -> u32 {
     each_half([result, a, b], |[result, a, b]| if outside(a) | outside(b) { 0 } else { result })
 }
 
-/// Applies a function of `f32`s to one half of each operand or to both, and rounds it to nearest.
-macro_rules! via_f32 {
-    ($d:ident, $half:ident, $format:expr, $operands:ident, |$($name:ident),*| $result:expr) => {{
-        let one = std::convert::identity(#[inline(always)] move |$($name: u32),*| {
-            $(let $name = $format.widen($name);)*
-            $format.nearest($result)
-        });
-        match $half.pair {
-            true => $d.apply(
-                #[inline(always)]
-                move |$($name: u32),*| one($($name),*) | one($($name >> 16),*) << 16,
-                $operands,
-            ),
-            false => $d.apply(one, $operands),
-        }
-    }};
-}
-
-fn on_f16(d: &mut Decoder<'_, '_>, operation: Arithmetic, half: Half) -> Value {
-    // The least magnitude that 11 bits round to a normal number.
-    let least_kept = if half.ftz { 4095.0 / (1 << 26) as f32 } else { 0.0 };
-    let flush = move |exact: f32| if exact.abs() < least_kept { 0f32.copysign(exact) } else { exact };
+fn on_f16(d: &mut Decoder<'_, '_>, operation: Arithmetic, ftz: bool) -> Value {
+    /// The least magnitude that 11 bits round to a normal number.
+    const LEAST_KEPT: f32 = 4095.0 / (1 << 26) as f32;
+    let least = if ftz { LEAST_KEPT } else { 0.0 };
+    macro_rules! via_f32 {
+        ($operands:ident, $count:literal, |$names:pat_param| $exact:expr) => {{
+            let flushed = move |$names: [f32; $count]| {
+                let exact: f32 = $exact;
+                if exact.abs() < least { 0f32.copysign(exact) } else { exact }
+            };
+            d.apply(OnF16(flushed), $operands)
+        }};
+    }
     match operation {
-        Arithmetic::Add(operands) => via_f32!(d, half, Format::F16, operands, |a, b| flush(a + b)),
-        Arithmetic::Sub(operands) => via_f32!(d, half, Format::F16, operands, |a, b| flush(a - b)),
-        Arithmetic::Mul(operands) => via_f32!(d, half, Format::F16, operands, |a, b| flush(a * b)),
-        Arithmetic::Fma(operands) => {
-            via_f32!(d, half, Format::F16, operands, |a, b, c| flush(single::sum_to_odd(a * b, c)))
-        }
+        Arithmetic::Add(operands) => via_f32!(operands, 2, |[a, b]| a + b),
+        Arithmetic::Sub(operands) => via_f32!(operands, 2, |[a, b]| a - b),
+        Arithmetic::Mul(operands) => via_f32!(operands, 2, |[a, b]| a * b),
+        Arithmetic::Fma(operands) => via_f32!(operands, 3, |[a, b, c]| single::sum_to_odd(a * b, c)),
         Arithmetic::Div(_) | Arithmetic::Sqrt(_) => unreachable!("halves have no such instruction"),
     }
 }
 
-fn on_bf16(d: &mut Decoder<'_, '_>, operation: Arithmetic, half: Half) -> Value {
+fn on_bf16(d: &mut Decoder<'_, '_>, operation: Arithmetic, pair: bool) -> Value {
+    macro_rules! via_f32 {
+        ($operands:ident, |$($name:ident),*| $exact:expr) => {{
+            let low = std::convert::identity(#[inline(always)] |$($name: u32),*| {
+                $(let $name = Format::BF16.widen($name);)*
+                Format::BF16.nearest($exact)
+            });
+            match pair {
+                true => d.apply(
+                    #[inline(always)]
+                    move |$($name: u32),*| low($($name),*) | low($($name >> 16),*) << 16,
+                    $operands,
+                ),
+                false => d.apply(low, $operands),
+            }
+        }};
+    }
     match operation {
-        Arithmetic::Add(operands) => via_f32!(d, half, Format::BF16, operands, |a, b| a + b),
-        Arithmetic::Sub(operands) => via_f32!(d, half, Format::BF16, operands, |a, b| a - b),
-        Arithmetic::Mul(operands) => via_f32!(d, half, Format::BF16, operands, |a, b| a * b),
+        Arithmetic::Add(operands) => via_f32!(operands, |a, b| a + b),
+        Arithmetic::Sub(operands) => via_f32!(operands, |a, b| a - b),
+        Arithmetic::Mul(operands) => via_f32!(operands, |a, b| a * b),
         // The product may be beyond the range of `f32`.
-        Arithmetic::Fma(operands) => via_f32!(d, half, Format::BF16, operands, |a, b, c| {
+        Arithmetic::Fma(operands) => via_f32!(operands, |a, b, c| {
             single::narrow_to_odd(double::sum_to_odd(f64::from(a) * f64::from(b), c.into()))
         }),
         Arithmetic::Div(_) | Arithmetic::Sqrt(_) => unreachable!("halves have no such instruction"),

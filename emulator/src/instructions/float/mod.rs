@@ -6,6 +6,7 @@ mod extreme;
 mod half;
 mod order;
 mod single;
+mod via_f32;
 
 pub(super) use approximate::approximate;
 pub(super) use extreme::{Extreme, extreme};
@@ -110,11 +111,11 @@ pub(super) fn flushes(d: &mut Decoder<'_, '_>) -> bool {
     d.flag(Flag::Ftz) || is_sm_1x(d)
 }
 
-pub(super) fn flushed_if(d: &mut Decoder<'_, '_>, ftz: bool, value: Value) -> Value {
+fn flushed_if(d: &mut Decoder<'_, '_>, ftz: bool, value: Value) -> Value {
     if ftz { d.apply(flush, [value]) } else { value }
 }
 
-pub(super) fn is_sm_1x(d: &Decoder<'_, '_>) -> bool {
+fn is_sm_1x(d: &Decoder<'_, '_>) -> bool {
     let number = |target: &String| target.split_once('_')?.1.parse::<u32>().ok();
     d.module().target.iter().filter_map(number).any(|number| number < 20)
 }

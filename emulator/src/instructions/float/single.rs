@@ -50,9 +50,9 @@ pub(super) fn compute(d: &mut Decoder<'_, '_>, operation: Arithmetic, mode: Mode
                 Mode { direction: Direction::Nearest, ftz: true } => {
                     let quick = |$($name: f32),*| {
                         $(let $name = flush($name);)*
-                        flush($host)
+                        canonical(flush($host))
                     };
-                    let doubtful = |result: f32| result.is_nan() | (result.abs() == f32::MIN_POSITIVE);
+                    let doubtful = |result: f32| result.abs() == f32::MIN_POSITIVE;
                     d.apply(Hasty { quick, doubtful, careful }, $operands)
                 }
                 _ => d.apply(#[inline(always)] move |$($name: f32),*| $exact, $operands),

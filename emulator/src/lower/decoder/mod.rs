@@ -11,6 +11,7 @@ mod lanewise;
 mod modifiers;
 mod operands;
 mod reads;
+mod rowwise;
 mod watched;
 
 use std::sync::Arc;
@@ -22,6 +23,7 @@ pub(crate) use operands::Width;
 use ptxemu_parser::ir::{Body, Function, Instruction, Modifier, Module, Opcode, Operand};
 use ptxemu_trace::Transfer;
 pub(super) use reads::Reads;
+pub(crate) use rowwise::RowFn;
 pub(super) use watched::Watched;
 
 use super::draft::{Algebra, Effect, Ending, Step, Value, Values};
