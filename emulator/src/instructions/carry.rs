@@ -1,6 +1,7 @@
 //! Sums that take or leave a carry.
 //!
-//! The GPU subtracts by adding the complement and a carry, so after a subtraction the flag is set if it *didn't* borrow.
+//! The GPU subtracts by adding the complement and a carry, so after a subtraction the flag is set if it
+//! *didn't* borrow.
 
 use ptxemu_parser::ir::{Flag, Opcode};
 

@@ -26,6 +26,8 @@ mod printf;
 mod special;
 mod stack;
 mod system;
+#[cfg(test)]
+mod tests;
 mod video;
 mod warp;
 
@@ -40,6 +42,9 @@ use crate::lower::{Decoded, Decoder, refuse};
 pub(crate) fn decode(d: &mut Decoder<'_, '_>) -> Decoded {
     use Opcode::*;
     let Some(opcode) = d.opcode() else { return refuse("there is no such instruction") };
+    if d.module().target.iter().any(|option| option == "map_f64_to_f32") && d.name().contains(".f64") {
+        return refuse("`map_f64_to_f32` isn't supported");
+    }
     let on_floats = d.peek_type().is_some_and(Type::is_float);
     let on_packed = matches!(d.peek_type(), Some(Type::U16x2 | Type::S16x2 | Type::U8x4 | Type::S8x4));
     match opcode {

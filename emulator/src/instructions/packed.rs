@@ -74,26 +74,38 @@ impl Elementwise {
     }
 
     pub(super) fn apply(self, d: &mut Decoder<'_, '_>, operands: [Value; 3]) -> Value {
-        macro_rules! of_width {
-            ($bits:literal) => {
-                d.apply(
-                    #[inline(always)]
-                    move |a: u32, b: u32, c: u32| self.of::<$bits>(a, b, c),
-                    operands,
-                )
+        // A choice of operation inside the function would keep it from being vectorized.
+        macro_rules! each_operation {
+            ($($pattern:pat => $operation:expr),*) => {
+                match (self.operation, self.bits) {$(
+                    ($pattern, 8) => d.apply(
+                        #[inline(always)]
+                        move |a: u32, b: u32, c: u32| self.of::<8>($operation, a, b, c),
+                        operands,
+                    ),
+                    ($pattern, _) => d.apply(
+                        #[inline(always)]
+                        move |a: u32, b: u32, c: u32| self.of::<16>($operation, a, b, c),
+                        operands,
+                    ),
+                )*}
             };
         }
-        if self.bits == 8 { of_width!(8) } else { of_width!(16) }
+        use Operation::*;
+        each_operation!(
+            Add => Add, Sub => Sub, Average => Average, Distance => Distance, Min => Min, Max => Max,
+            Compare(holds) => Compare(holds)
+        )
     }
 
     #[inline(always)]
-    fn of<const BITS: u32>(self, a: u32, b: u32, c: u32) -> u32 {
+    fn of<const BITS: u32>(self, operation: Operation, a: u32, b: u32, c: u32) -> u32 {
         let (mut packed, mut total) = (0, c);
         for nth in 0..32 / BITS {
             let first = nth * BITS;
             let (a, b) =
                 (element::<BITS>(a, first, self.signed[0]), element::<BITS>(b, first, self.signed[1]));
-            let result = self.operation.of_parts(a, b).max(self.bounds.0).min(self.bounds.1) as u32;
+            let result = operation.of_parts(a, b).max(self.bounds.0).min(self.bounds.1) as u32;
             packed |= (result & ((1 << BITS) - 1)) << first;
             total = total.wrapping_add(result & (self.mask >> first & 1).wrapping_neg());
         }

@@ -130,7 +130,8 @@ fn in_stages(
     };
     let stages = move |a: u32, b: u32, c: u32| {
         let value = compute(a_field.read(a), b_field.read(b));
-        let value = if saturates { result.clamp(value) } else { value };
+        // What is clamped has 34 bits, which a left shift can overflow.
+        let value = if saturates { result.clamp(value << (128 - 34) >> (128 - 34)) } else { value };
         match second {
             Some(Flag::Add) => c.wrapping_add(value as u32),
             Some(Flag::Min) => value.min(result.read(c).into()) as u32,

@@ -45,6 +45,9 @@ pub(crate) trait Simd: Copy + Send + Sync + 'static {
     /// The lanes of `mask` that are in `by`, and those that aren't.
     fn split(self, mask: Mask, by: Mask) -> (Mask, Mask);
 
+    /// Whether any bit of any word is set.
+    fn any<W: Word>(self, row: &Row<W>) -> bool;
+
     /// A bit for each warp that has a lane in the mask.
     fn warps(self, mask: Mask) -> u32;
 
@@ -96,6 +99,11 @@ impl Simd for Portable {
     #[inline]
     fn split(self, mask: Mask, by: Mask) -> (Mask, Mask) {
         (mask & by, mask.without(by))
+    }
+
+    #[inline]
+    fn any<W: Word>(self, row: &Row<W>) -> bool {
+        row.iter().fold(0, |bits, word| bits | word.widen()) != 0
     }
 
     #[inline]
@@ -225,6 +233,19 @@ mod avx2 {
                     transmute::<__m256i, Mask>(_mm256_and_si256(mask, by)),
                     transmute::<__m256i, Mask>(_mm256_andnot_si256(by, mask)),
                 )
+            }
+        }
+
+        /// Given a plain fold, the compiler shuffles all that leads up to it into an order of its own.
+        #[inline(always)]
+        fn any<W: Word>(self, row: &Row<W>) -> bool {
+            // SAFETY: `self` proves the features, and a row is as many vectors as its word has bytes.
+            unsafe {
+                let mut bits = _mm256_setzero_si256();
+                for nth in 0..size_of::<W>() {
+                    bits = _mm256_or_si256(bits, row.as_ptr().cast::<__m256i>().add(nth).read_unaligned());
+                }
+                _mm256_testz_si256(bits, bits) == 0
             }
         }
 

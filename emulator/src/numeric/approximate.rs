@@ -1,4 +1,4 @@
-//! The functions that the GPU only approximates. These are nearer the truth than its own, and mostly within an ulp.
+//! The functions that the GPU only approximates. Apart from the sine and cosine, these are within two ulps.
 //!
 //! Each polynomial is a minimax fit over the interval that its comment names, lowest power first. A NaN result may
 //! have any bits.
@@ -62,24 +62,28 @@ pub(crate) fn lg2(x: f32) -> f32 {
     if x > 0.0 { unbounded } else { not_positive }
 }
 
-/// A magnitude in half turns: how far it is from a whole number of them, and a sign bit if that number is odd. As on
-/// the GPU, a huge angle is a whole number of turns.
+/// A magnitude in half turns: how far it is from a whole number of them, and a sign bit if that number is odd.
+///
+/// The GPU first makes turns of radians by a product that is cut towards zero. That is most of its error, and all of
+/// it for great angles, so the same is done here.
 #[inline(always)]
 fn half_turns(angle: f32) -> (f32, u32) {
-    const FRAC_1_PI_REST: f32 = 1.28412765e-8;
-    let angle = if angle < ROUNDER { angle } else { angle * 0.0 };
-    let rounded = angle.mul_add(FRAC_1_PI, ROUNDER);
-    (angle.mul_add(FRAC_1_PI_REST, angle.mul_add(FRAC_1_PI, ROUNDER - rounded)), rounded.to_bits() << 31)
+    const TURNS: f32 = FRAC_1_PI / 2.0;
+    let nearest = angle * TURNS;
+    let turns =
+        flush(f32::from_bits(nearest.to_bits().wrapping_sub((angle.mul_add(TURNS, -nearest) < 0.0).into())));
+    let halves = 2.0 * (turns - turns.round_ties_even());
+    let rounded = halves + ROUNDER;
+    (halves - (rounded - ROUNDER), rounded.to_bits() << 31)
 }
 
-/// The GPU takes a subnormal angle for zero, with or without `.ftz`.
 #[inline(always)]
 pub(crate) fn sin(x: f32) -> f32 {
     // sin(pi f) / f, in the square of an f up to 1/2.
     const SINE: [f32; 5] = [PI, -5.1677203, 2.550259, -0.599367, 0.07969464];
-    let (f, odd) = half_turns(flush(x).abs());
+    let (f, odd) = half_turns(x.abs());
     let sine = (f * polynomial(f * f, SINE)).clamp(-1.0, 1.0);
-    flush(f32::from_bits(sine.to_bits() ^ odd ^ x.to_bits() & 1 << 31))
+    f32::from_bits(sine.to_bits() ^ odd ^ x.to_bits() & 1 << 31)
 }
 
 #[inline(always)]

@@ -54,13 +54,17 @@ fn split(value: i128) -> (f64, f64) {
     ((value >> 32) as i64 as f64 * (1u64 << 32) as f64, f64::from(value as u32))
 }
 
-/// Arithmetic in any direction, in software. The NaNs that it gives are to be replaced by [`propagate`].
+/// Arithmetic in any direction. The NaNs that it gives are to be replaced by [`propagate`].
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Directed(pub Direction);
 
 impl Directed {
     pub(crate) fn add(self, a: f64, b: f64) -> f64 {
-        hard(soft(a).add_r(soft(b), self.round()).value)
+        // Terms that cancel give -0 when rounding down.
+        let sum = if self.0 == Direction::Down { -(-a - b) } else { a + b };
+        let (great, small) = if a.abs() >= b.abs() { (a, b) } else { (b, a) };
+        let lost = (small - (sum - great)) * sum.signum();
+        self.correct(sum, lost > 0.0, lost < 0.0)
     }
 
     pub(crate) fn mul(self, a: f64, b: f64) -> f64 {
@@ -105,10 +109,10 @@ impl Directed {
     }
 }
 
-fn soft(value: f64) -> Double {
+pub(super) fn soft(value: f64) -> Double {
     Double::from_bits(value.to_bits().into())
 }
 
-fn hard(value: Double) -> f64 {
+pub(super) fn hard(value: Double) -> f64 {
     f64::from_bits(value.to_bits() as u64)
 }

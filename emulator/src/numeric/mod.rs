@@ -8,6 +8,8 @@ pub(crate) mod approximate;
 pub(crate) mod double;
 mod narrow;
 pub(crate) mod single;
+#[cfg(test)]
+pub(crate) mod tests;
 
 pub(crate) use narrow::Format;
 

@@ -136,7 +136,8 @@ impl Format {
         self.finish(value, aligned.cut(increment), !finite & (nearest | outward | value.is_infinite()))
     }
 
-    /// Rounds outward if the [spare bits](Self::spare_bits) of `random`, added to the leading bits that are lost, carry.
+    /// Rounds outward if the [spare bits](Self::spare_bits) of `random`, added to the leading bits that are lost,
+    /// make a carry.
     #[inline(always)]
     pub(crate) fn round_at_random(self, value: f32, random: u32, finite: bool) -> u32 {
         let aligned = self.align(value);

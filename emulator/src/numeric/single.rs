@@ -18,6 +18,12 @@ pub(crate) fn flush_if(ftz: bool, value: f32) -> f32 {
     if value.abs() < least { 0f32.copysign(value) } else { value }
 }
 
+/// Written as `canonical(value.sqrt())`, LLVM would drop the test, and leave the host's NaN.
+#[inline(always)]
+pub(crate) fn sqrt(value: f32) -> f32 {
+    if value >= 0.0 { value.abs().sqrt().copysign(value) } else { NAN }
+}
+
 /// Rounds to odd: see [`sum_to_odd`].
 #[inline(always)]
 pub(crate) fn narrow_to_odd(value: f64) -> f32 {
@@ -48,6 +54,21 @@ impl Mode {
     #[inline(always)]
     pub(crate) fn fma(self, a: f32, b: f32, c: f32) -> f32 {
         self.sum(self.widen(a) * self.widen(b), self.widen(c))
+    }
+
+    /// As [`fma`](Self::fma) in any direction but to nearest, where that is easy, and otherwise a NaN. It is easy if
+    /// the result is normal, and the sum in `f64` wasn't rounded onto an `f32`.
+    #[inline(always)]
+    pub(crate) fn easy_directed_fma(self, a: f32, b: f32, c: f32) -> f32 {
+        const SPARE: u64 = (1 << 29) - 1;
+        let (product, addend) = (self.widen(a) * self.widen(b), self.widen(c));
+        let sum = product + addend;
+        let [up, down] = [false, true].map(|negative| SPARE * u64::from(self.direction.is_outward(negative)));
+        let rounded = sum.to_bits().wrapping_add(if sum < 0.0 { down } else { up }) & !SPARE;
+        let exact = (sum - product == addend) & (sum - addend == product);
+        let normal = (sum.abs() >= f32::MIN_POSITIVE.into()) & (sum.abs() <= f32::MAX.into());
+        let easy = normal & (exact | (sum.to_bits() & SPARE != 0));
+        f64::from_bits(rounded | u64::from(!easy).wrapping_neg()) as f32
     }
 
     /// An inexact quotient or root is too far from every number of 25 bits for `f64` to round onto one.

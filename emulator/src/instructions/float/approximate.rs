@@ -6,7 +6,7 @@ use super::{Arithmetic, Half, flushes, is_before, single};
 use crate::instructions::basic::bits_from;
 use crate::lower::{Decoded, Decoder, Value, refuse};
 use crate::numeric::double::propagate;
-use crate::numeric::single::{Mode, canonical, flush_if};
+use crate::numeric::single::{Mode, canonical, flush_if, sqrt};
 use crate::numeric::{Direction, Format, approximate as near};
 
 pub(in crate::instructions) fn approximate(d: &mut Decoder<'_, '_>, opcode: Opcode) -> Decoded {
@@ -67,7 +67,7 @@ fn of_f32(d: &mut Decoder<'_, '_>, opcode: Opcode, value: Value, ftz: bool) -> V
         Opcode::Cos => function!(|x| near::cos(x)),
         Opcode::Tanh => function!(|x| near::tanh(x)),
         Opcode::Rcp => function!(|x| flush_if(ftz, flush_if(ftz, x).recip())),
-        Opcode::Sqrt => function!(|x| flush_if(ftz, x).sqrt()),
+        Opcode::Sqrt => function!(|x| sqrt(flush_if(ftz, x))),
         _ => function!(|x| near::rsqrt(flush_if(ftz, x))),
     }
 }

@@ -6,7 +6,7 @@ use ptxemu_parser::ir::{Flag, Opcode, Type};
 
 use super::Arithmetic;
 use super::via_f32::{Narrow, OnF16, Widen};
-use crate::lower::{Decoded, Decoder, Value};
+use crate::lower::{Decoded, Decoder, Hasty, Value};
 use crate::numeric::{Format, double, single};
 
 /// A type of 16-bit floats, and whether an instruction flushes them.
@@ -150,29 +150,42 @@ fn on_f16(d: &mut Decoder<'_, '_>, operation: Arithmetic, ftz: bool) -> Value {
 
 fn on_bf16(d: &mut Decoder<'_, '_>, operation: Arithmetic, pair: bool) -> Value {
     macro_rules! via_f32 {
-        ($operands:ident, |$($name:ident),*| $exact:expr) => {{
-            let low = std::convert::identity(#[inline(always)] |$($name: u32),*| {
-                $(let $name = Format::BF16.widen($name);)*
-                Format::BF16.nearest($exact)
-            });
-            match pair {
-                true => d.apply(
-                    #[inline(always)]
-                    move |$($name: u32),*| low($($name),*) | low($($name >> 16),*) << 16,
-                    $operands,
-                ),
-                false => d.apply(low, $operands),
+        ($pair:literal, |$($name:ident),*| $exact:expr) => {
+            std::convert::identity(#[inline(always)] |$($name: u32),*| {
+                let mut packed = 0;
+                for nth in 0..1 + u32::from($pair) {
+                    $(let $name = Format::BF16.widen($name >> (16 * nth));)*
+                    packed |= Format::BF16.nearest($exact) << (16 * nth);
+                }
+                packed
+            })
+        };
+    }
+    macro_rules! compute {
+        ($pair:literal) => {
+            match operation {
+                Arithmetic::Add(operands) => d.apply(via_f32!($pair, |a, b| a + b), operands),
+                Arithmetic::Sub(operands) => d.apply(via_f32!($pair, |a, b| a - b), operands),
+                Arithmetic::Mul(operands) => d.apply(via_f32!($pair, |a, b| a * b), operands),
+                Arithmetic::Fma(operands) => {
+                    let quick = via_f32!($pair, |a, b, c| fma_in_range(a, b, c));
+                    let careful = via_f32!($pair, |a, b, c| {
+                        single::narrow_to_odd(double::sum_to_odd(f64::from(a) * f64::from(b), c.into()))
+                    });
+                    let doubtful = |pair: u32| Format::BF16.is_nan(pair) | Format::BF16.is_nan(pair >> 16);
+                    d.apply(Hasty { quick, doubtful, careful }, operands)
+                }
+                Arithmetic::Div(_) | Arithmetic::Sqrt(_) => unreachable!("halves have no such instruction"),
             }
-        }};
+        };
     }
-    match operation {
-        Arithmetic::Add(operands) => via_f32!(operands, |a, b| a + b),
-        Arithmetic::Sub(operands) => via_f32!(operands, |a, b| a - b),
-        Arithmetic::Mul(operands) => via_f32!(operands, |a, b| a * b),
-        // The product may be beyond the range of `f32`.
-        Arithmetic::Fma(operands) => via_f32!(operands, |a, b, c| {
-            single::narrow_to_odd(double::sum_to_odd(f64::from(a) * f64::from(b), c.into()))
-        }),
-        Arithmetic::Div(_) | Arithmetic::Sqrt(_) => unreachable!("halves have no such instruction"),
-    }
+    if pair { compute!(true) } else { compute!(false) }
+}
+
+/// For `bf16`, rounded to odd. It is a NaN if the product is beyond the range of `f32`.
+#[inline(always)]
+fn fma_in_range(a: f32, b: f32, c: f32) -> f32 {
+    let product = a * b;
+    let exact = (product.abs() >= f32::MIN_POSITIVE) & product.is_finite() | (a == 0.0) | (b == 0.0);
+    if exact { single::sum_to_odd(product, c) } else { f32::NAN }
 }

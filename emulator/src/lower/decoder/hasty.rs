@@ -3,7 +3,7 @@
 use ptxemu_parser::ir::Type;
 
 use super::lanewise::LaneFn;
-use crate::lanes::{Lane, Lanes, Row, Simd, Slot, WARP};
+use crate::lanes::{Lane, Lanes, Row, Simd, Slot, WARP, Word};
 
 /// The function `careful`. `quick` agrees with it wherever its own result isn't `doubtful`, so only a warp that has
 /// such a result, even in an idle lane, is done again.
@@ -37,15 +37,16 @@ macro_rules! hasty_fn {
                 $(let $name = lanes.source::<$Argument>(simd, $name);)*
                 let dest = lanes.dest::<R>(simd, output);
                 for warp in lanes.warps() {
-                    let (mut row, mut doubt) = (Row::default(), false);
+                    let (mut row, mut doubts) = (Row::default(), Row::default());
                     {
                         $(let $name = $name.row(simd, warp);)*
                         for lane in 0..WARP {
                             let result = quick($($Argument::from_word($name[lane])),*);
-                            (row[lane], doubt) = (result.into_word(), doubt | doubtful(result));
+                            row[lane] = result.into_word();
+                            doubts[lane] = R::Word::truncate(u64::from(doubtful(result)).wrapping_neg());
                         }
                     }
-                    if !doubt {
+                    if !simd.any(&doubts) {
                         dest.put(simd, warp, row);
                         continue;
                     }

@@ -76,7 +76,8 @@ impl<'s> Decoder<'s, '_> {
                 self.check_width(*register, bits, ty, width)?;
                 (parts[0], bits)
             }
-            Operand::Sum(register, selector, addend) if !ty.is_float() && ty != Type::Pred => {
+            Operand::Sum(register, selector, addend) if ty != Type::Pred => {
+                // ptxas adds to the bits, even of a float.
                 let value = self.read_as(&Operand::Register(*register, *selector), ty, width)?;
                 return Ok(instructions::add_constant(self, value, *addend));
             }
