@@ -111,3 +111,13 @@ fn of_what_hopper_lacks() {
         setmaxnreg.inc.sync.aligned.u32 20;"
     ));
 }
+
+/// As on the GPU, an address whose rank was cleared is one of block 0.
+#[test]
+fn of_own_shared_memory_without_its_rank() {
+    let fault = faults("mov.u32 a, tile; and.b32 a, a, 0xffffff;", &pair(1), "st.shared.u32 [a], 1;");
+    assert!(
+        fault.contains("at 0x400 is in block 0 of the cluster, which only `.shared::cluster` reaches"),
+        "{fault}"
+    );
+}

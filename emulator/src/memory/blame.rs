@@ -37,7 +37,7 @@ impl Memory<'_> {
     fn shared_miss(&self, request: Request, at: u64) -> String {
         let (rank, offset) = ((at >> CLUSTER_RANK_SHIFT) as u32, at % (1 << CLUSTER_RANK_SHIFT));
         let blocks = self.shared.blocks();
-        if blocks > 1 && (1..=0xf).contains(&rank) && rank != self.rank {
+        if blocks > 1 && rank <= 0xf && rank != self.rank {
             if rank >= blocks {
                 return format!("is in block {rank} of a cluster that has {blocks}");
             } else if request.aperture == Aperture::Shared {

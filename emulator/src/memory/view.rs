@@ -163,8 +163,6 @@ impl<'a> Memory<'a> {
         match (address >> CLUSTER_RANK_SHIFT) as u32 {
             rank if rank == self.rank => self.own_shared,
             rank if aperture != Aperture::Shared => self.shared.region(rank),
-            // Code that clears the rank bits of its own addresses still reaches its own block.
-            0 => Region { start: self.own_shared.start % (1 << CLUSTER_RANK_SHIFT), ..self.own_shared },
             _ => Region::EMPTY,
         }
     }

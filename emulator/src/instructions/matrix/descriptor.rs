@@ -1,6 +1,7 @@
 //! The descriptors by which `wgmma` finds a matrix in shared memory.
 
 use ptxemu_trace::Access;
+use ptxemu_trace::address::CLUSTER_RANK_SHIFT;
 
 use super::tiles::transpose;
 use super::{ROW_BYTES, ROW_WORDS, SIDE};
@@ -34,13 +35,13 @@ impl Descriptor {
 
     /// The shared address of a row in the tile that is `outer` along *m* or *n*, and `deep` along *k*.
     #[inline(always)]
-    pub(super) fn address(&self, (outer, deep): (usize, usize), row: usize) -> u64 {
+    pub(super) fn address(&self, memory: &Memory<'_>, (outer, deep): (usize, usize), row: usize) -> u64 {
         let (along, across) = if self.transposed && self.width > 1 { (outer, deep) } else { (deep, outer) };
         let (along, across, row) = (along as u32, across as u32, row as u32);
         let (run, within) = (along >> self.width.ilog2(), along & (self.width - 1));
         let plain = self.start + run * self.leading + across * self.stride + row * self.width + within;
         let shuffled = plain ^ (plain / 8).wrapping_sub(self.base) & (self.width - 1);
-        u64::from((shuffled & FIELD) * ROW_BYTES)
+        u64::from((memory.rank << CLUSTER_RANK_SHIFT) | ((shuffled & FIELD) * ROW_BYTES))
     }
 
     /// Reads a tile on behalf of a lane of the gang, and turns it so that its rows run along *k*.
@@ -55,7 +56,7 @@ impl Descriptor {
         let (request, mut tile) =
             (Request::natural(Aperture::Shared, Access::Load, ROW_BYTES), Row::default());
         for row in 0..SIDE {
-            let place = memory.check(request, self.address(at, row), Thread::without_stack(lane))?;
+            let place = memory.check(request, self.address(memory, at, row), Thread::without_stack(lane))?;
             tile.as_chunks_mut::<ROW_WORDS>().0[row] = place.read(0);
         }
         Ok(if self.transposed { transpose(simd, &tile) } else { tile })

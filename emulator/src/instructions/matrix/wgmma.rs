@@ -101,7 +101,7 @@ fn mma_async(d: &mut Decoder<'_, '_>) -> Decoded {
 
     let multiply = Multiply { product, strips, a_is_shared, transposed };
     let describe = move |cx: &Context<'_>, inputs: &[Slot], lane: usize, transfers: &mut Vec<Transfer>| {
-        multiply.describe(&cx.lanes, inputs, lane, transfers);
+        multiply.describe(cx, inputs, lane, transfers);
     };
     d.trace_transfers(Arc::new(describe), &[a_descriptor, b_descriptor]);
     let inputs = [&[a_descriptor, b_descriptor, accumulates], &registers[..]].concat();
@@ -131,7 +131,8 @@ impl Multiply {
     }
 
     /// A warp reads its own rows of A, and all of B. The rows of those tiles are dealt out to its lanes in turn.
-    fn describe(&self, lanes: &Lanes<'_>, inputs: &[Slot], lane: usize, transfers: &mut Vec<Transfer>) {
+    fn describe(&self, cx: &Context<'_>, inputs: &[Slot], lane: usize, transfers: &mut Vec<Transfer>) {
+        let lanes = &cx.lanes;
         let [a, b] = [0, 1].map(|nth| Descriptor::new(lanes.get(inputs[nth], lane), self.transposed[nth]));
         let (warp, lane, depth) = (lane / WARP, lane % WARP, self.product.b_registers());
         let of_a = self.a_is_shared.then(|| (a, Self::a_tile(lanes, warp, lane / SIDE)));
@@ -143,7 +144,7 @@ impl Multiply {
                 lane as u32,
                 Space::Shared,
                 Access::Load,
-                matrix.address(tile, lane % SIDE),
+                matrix.address(&cx.memory, tile, lane % SIDE),
                 ROW_BYTES,
             )
         }));
