@@ -1,5 +1,6 @@
 //! The `ptxemu` command, run as a user runs it.
 
+mod analyzers;
 mod bare;
 mod guesses;
 mod inspect;

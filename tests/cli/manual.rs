@@ -15,6 +15,16 @@ fn the_launch_file_meets_its_expectation() {
 }
 
 #[test]
+fn the_bounds_hold() {
+    let folder = Folder::with(&["saxpy.ptx", "saxpy.toml"]);
+    let page = std::fs::read_to_string("docs/launch-files.md").unwrap();
+    let bounds = page[page.find("[launch.bounds]\n").unwrap()..].split_once("```").unwrap().0;
+    folder
+        .write("saxpy.toml", folder.read("saxpy.toml").replace("[expect.y]", &format!("{bounds}[expect.y]")));
+    assert!(folder.run("run saxpy.toml", 0).stdout.ends_with("expectations met: 4 of 4\n"));
+}
+
+#[test]
 fn the_command_runs() {
     let arguments = example("command-line.md", "sh").replace("ptxemu ptx-samples/", "").replace('\'', "");
     let stdout = Folder::with(&["saxpy.ptx"]).run(&arguments, 0).stdout;

@@ -1,6 +1,7 @@
 //! Launch files, through the library.
 
 mod arguments;
+mod bounds;
 mod buffers;
 mod errors;
 mod expectations;

@@ -27,6 +27,7 @@
 
 mod atomic_file;
 mod data;
+mod diff;
 mod error;
 mod fault;
 mod guess;
@@ -43,6 +44,7 @@ pub use ptxemu_trace as trace;
 
 pub use atomic_file::AtomicFile;
 pub use data::{Array, Element, ElementType};
+pub use diff::diff;
 pub use emulator::{Options, Policy};
 pub use error::{Error, ErrorKind, Result};
 pub use guess::Guess;

@@ -5,11 +5,11 @@ use std::path::Path;
 use serde::{Serialize, Serializer};
 
 use crate::emulator::Fault;
-use crate::trace::analyzers::{Analysis, Place, Remark, Row, Table, Value};
+use crate::trace::analyzers::{Analysis, Entry, Listing, Place, Remark, Row, Table, Value};
 use crate::trace::{CodePlace, checkers};
 use crate::{AtomicFile, Error, ErrorKind, Launched, Result};
 
-const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 1;
 
 /// What a run did and what went wrong, for programs to read. `docs/command-line.md` lists its keys.
 #[derive(Debug, Serialize)]
@@ -37,6 +37,17 @@ struct Tables {
     instructions: Vec<RowEntry>,
     lines: Vec<RowEntry>,
     remarks: Vec<RemarkEntry>,
+    #[serde(flatten)]
+    listings: Object<Vec<ListingEntry>>,
+}
+
+#[derive(Debug, Serialize)]
+struct ListingEntry {
+    label: String,
+    #[serde(flatten)]
+    place: Option<PlaceEntry>,
+    #[serde(flatten)]
+    figures: Object<Figure>,
 }
 
 #[derive(Debug, Serialize)]
@@ -121,6 +132,7 @@ impl Report {
             instructions: rows(&analysis.instructions),
             lines: rows(&analysis.lines),
             remarks: analysis.remarks.iter().map(remark).collect(),
+            listings: Object(analysis.listings.iter().map(|it| (it.name, entries(it))).collect()),
         };
         self.launches.push(LaunchEntry {
             kernel: launched.code.kernel().name.clone(),
@@ -213,14 +225,23 @@ fn distinct(lines: impl Iterator<Item = u32>) -> Vec<u32> {
     lines.filter(|&line| seen.insert(line)).collect()
 }
 
+fn figures(columns: &[&'static str], values: &[Value]) -> Object<Figure> {
+    Object(columns.iter().copied().zip(values.iter().copied().map(Figure)).collect())
+}
+
 fn rows(table: &Table) -> Vec<RowEntry> {
-    let figures =
-        |row: &Row| table.columns.iter().copied().zip(row.values.iter().copied().map(Figure)).collect();
-    table
-        .rows
-        .iter()
-        .map(|row| RowEntry { place: place(&row.place), figures: Object(figures(row)) })
-        .collect()
+    let row =
+        |row: &Row| RowEntry { place: place(&row.place), figures: figures(&table.columns, &row.values) };
+    table.rows.iter().map(row).collect()
+}
+
+fn entries(listing: &Listing) -> Vec<ListingEntry> {
+    let entry = |Entry { label, place: at, values, .. }: &Entry| ListingEntry {
+        label: label.clone(),
+        place: at.as_ref().map(place),
+        figures: figures(&listing.columns, values),
+    };
+    listing.entries.iter().map(entry).collect()
 }
 
 fn remark(Remark { place: at, cost, text, advice, .. }: &Remark) -> RemarkEntry {

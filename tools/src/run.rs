@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use crate::emulator::{Device, Kernel, Launch, LoadedModule, Options};
 use crate::fault::{explain, explain_finding};
-use crate::launch_file::{Buffer, Home, Plan, Step};
+use crate::launch_file::{Buffer, Home, Plan, Referee, Step};
+use crate::trace::analyzers::Settings;
 use crate::trace::checkers::Finding;
 use crate::trace::{Dim3, KernelCode, TraceGenerator};
 use crate::{Array, Error, LaunchFile, Result};
@@ -22,6 +23,7 @@ pub struct Run {
     /// The next step, and how often it has run.
     next: (usize, u32),
     printed: Vec<u8>,
+    referee: Referee,
 }
 
 /// What one launch did.
@@ -64,7 +66,15 @@ impl Run {
         let addresses = plan.buffers.list.iter().map(place).collect::<Result<Vec<_>>>()?;
         let launches = plan.steps.iter().map(|step| prepare(step, &modules[step.module], &addresses));
         let launches = launches.collect::<Result<_>>()?;
-        Ok(Self { plan, device, addresses, launches, next: (0, 0), printed: Vec::new() })
+        Ok(Self {
+            plan,
+            device,
+            addresses,
+            launches,
+            next: (0, 0),
+            printed: Vec::new(),
+            referee: Referee::default(),
+        })
     }
 
     /// Makes the next launch, with `generators` watching. `None` after the last, or after one that failed.
@@ -73,9 +83,16 @@ impl Run {
             self.next = (self.next.0 + 1, 0);
         }
         let (step, (kernel, launch)) = (&self.plan.steps[self.next.0], &self.launches[self.next.0]);
+        let mut analyzers = self.referee.analyzers(&step.bounds);
+        let given = generators.iter_mut().map(|generator| &mut **generator as &mut dyn TraceGenerator);
+        let mut all: Vec<_> =
+            given.chain(analyzers.iter_mut().map(|analyzer| &mut **analyzer as _)).collect();
         let start = Instant::now();
-        let outcome = self.device.launch(kernel, launch, generators);
+        let outcome = self.device.launch(kernel, launch, &mut all);
         let time = start.elapsed();
+        if outcome.result.is_ok() {
+            self.referee.judge(self.next.0, &step.bounds, &analyzers);
+        }
 
         self.printed.extend(&outcome.printed);
         let repeats_left = step.repeat - self.next.1 - 1;
@@ -95,6 +112,11 @@ impl Run {
             thread_instructions: outcome.thread_instructions,
             printed: outcome.printed,
         })
+    }
+
+    /// Sets up the analyzers that measure the metrics on which the launch file sets bounds.
+    pub fn set_analyzer_settings(&mut self, settings: Settings) {
+        self.referee.settings = settings;
     }
 
     /// What a buffer or a symbol holds now.
@@ -140,6 +162,10 @@ impl Run {
     /// All that the kernels have printed.
     pub fn printed(&self) -> &[u8] {
         &self.printed
+    }
+
+    pub(crate) fn breaches(&self) -> impl Iterator<Item = Error> {
+        self.referee.breaches()
     }
 
     pub(crate) fn plan(&self) -> &Plan {

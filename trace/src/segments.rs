@@ -46,6 +46,12 @@ impl Segments {
         self.indices[pc] as usize
     }
 
+    /// The PCs of the one that holds that PC.
+    #[inline]
+    pub(crate) fn around(&self, pc: usize) -> Range<usize> {
+        self.starts[self.index(pc)]..self.starts[self.index(pc) + 1]
+    }
+
     pub(crate) fn starts_at(&self, pc: usize) -> bool {
         self.starts.binary_search(&pc).is_ok()
     }

@@ -8,7 +8,7 @@ use ptxemu::trace::Dim3;
 use ptxemu::trace::checkers::Suppression;
 use ptxemu::{Flags, Options, Policy};
 
-use super::analyzers::Choice;
+use super::analyzers::{AnalyzerArgs, Choice};
 use super::checkers;
 
 /// Run, trace and profile CUDA kernels on a CPU
@@ -35,10 +35,19 @@ pub(super) enum Command {
         #[arg(value_name = "LAUNCH.toml")]
         file: PathBuf,
         #[command(flatten)]
-        options: RunOptions,
+        options: Box<RunOptions>,
     },
     /// List the kernels of a PTX file
     Inspect(InspectArgs),
+    /// Show what changed between two JSON reports
+    Diff {
+        /// The earlier report
+        #[arg(value_name = "A.json")]
+        old: PathBuf,
+        /// The later report
+        #[arg(value_name = "B.json")]
+        new: PathBuf,
+    },
 }
 
 #[derive(Args)]
@@ -106,6 +115,8 @@ pub(super) struct RunOptions {
     /// Make the launch file expect the results of this run
     #[arg(long)]
     pub(super) update_expect: bool,
+    #[command(flatten)]
+    pub(super) analyzers: AnalyzerArgs,
 }
 
 #[derive(Args)]

@@ -48,6 +48,14 @@ impl Console {
         }
     }
 
+    /// Prints a command's whole output, or why there is none.
+    pub(super) fn conclude(&mut self, output: ptxemu::Result<String>) {
+        match output {
+            Ok(text) => self.print(&text),
+            Err(error) => self.fail(&error),
+        }
+    }
+
     pub(super) fn fail(&mut self, error: &Error) {
         // If even this can't be written, the status still tells.
         _ = writeln!(anstream::stderr(), "{}", error.styled());

@@ -25,10 +25,8 @@ pub(crate) fn main() -> ExitCode {
         Some(Command::Run { file, options }) => {
             run::run(&mut console, &options, |_| launch_file(&file));
         }
-        Some(Command::Inspect(args)) => match inspect::inspect(&args) {
-            Ok(text) => console.print(&text),
-            Err(error) => console.fail(&error),
-        },
+        Some(Command::Inspect(args)) => console.conclude(inspect::inspect(&args)),
+        Some(Command::Diff { old, new }) => console.conclude(ptxemu::diff(old, new)),
         None => run::run(&mut console, &options, |console| bare::job(console, &bare, &options)),
     }
     console.status()

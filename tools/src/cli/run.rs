@@ -7,7 +7,7 @@ use ptxemu::trace::analyzers::Analyzer;
 use ptxemu::trace::checkers::Checker;
 use ptxemu::{AtomicFile, Error, ErrorKind, LaunchFile, Report, Result, Run};
 
-use super::analyzers::{self, Choice};
+use super::analyzers::{Choice, Lcov};
 use super::args::RunOptions;
 use super::checkers;
 use super::console::Console;
@@ -43,9 +43,17 @@ pub(super) fn run(
         return console.fail(&error);
     }
     let job = find(console);
-    let mut runner =
-        Runner { console, options, report: Report::default(), checkers: checkers::create(&options.check) };
+    let mut runner = Runner {
+        console,
+        options,
+        report: Report::default(),
+        lcov: None,
+        checkers: checkers::create(&options.check),
+    };
     if let Err(error) = job.and_then(|job| runner.run(&job)) {
+        runner.fail(&error);
+    }
+    if let Some(Err(error)) = runner.lcov.take().map(Lcov::save) {
         runner.fail(&error);
     }
     if let Some(Err(error)) = options.report.as_ref().map(|path| runner.report.save(path)) {
@@ -57,6 +65,7 @@ struct Runner<'a> {
     console: &'a mut Console,
     options: &'a RunOptions,
     report: Report,
+    lcov: Option<Lcov>,
     checkers: Vec<Box<dyn Checker>>,
 }
 
@@ -78,8 +87,10 @@ impl Runner<'_> {
         if !options.update_expect {
             job.file.check_expected_files()?;
         }
-        let mut analyzers = analyzers::create(options.analyze.as_deref().unwrap_or(job.analyzers));
         let mut run = Run::new(&job.file, device.clone())?;
+        let choices = options.analyze.as_deref().unwrap_or(job.analyzers);
+        let mut analyzers = options.analyzers.create(choices, &job.file, &mut run)?;
+        self.lcov = options.analyzers.lcov(&job.file)?;
         let traces_to_stdout = options.trace.as_ref().is_some_and(|path| path == "-");
         let watch =
             Watch::start(&device.progress, job.file.launch_count(), !options.quiet && !traces_to_stdout);
@@ -116,6 +127,9 @@ impl Runner<'_> {
 
             // A launch that the device refused never began, and the analyzers still hold the one before.
             let began = launched.result.as_ref().err().is_none_or(|error| error.fault().is_some());
+            if let Some(lcov) = self.lcov.as_mut().filter(|_| began) {
+                lcov.add(&launched, analyzers);
+            }
             let reported = self.options.report.is_some() && began;
             let summarised = !self.options.quiet && launched.repeats_left == 0 && launched.result.is_ok();
             let wanted = analyzers.iter().filter(|_| reported || summarised);

@@ -1,12 +1,14 @@
 //! What a run tells a person.
 
+use std::cmp::Reverse;
 use std::time::Duration;
 
 use ptxemu::trace::Dim3;
 use ptxemu::trace::analyzers::{Analysis, Value};
 use ptxemu::{Launched, Run, demangle};
 
-const MAX_REMARKS: usize = 3;
+const MAX_REMARKS: usize = 5;
+const MAX_ACCESSES: usize = 20;
 const MAX_OUTPUTS: usize = 12;
 
 /// The sums over a launch's repeats.
@@ -33,21 +35,36 @@ pub(super) fn launch(last: &Launched, totals: Totals, analyses: &[Analysis]) -> 
         "{name}: grid {grid}, block {block}{repeats}: {count} warp instructions in {:.1?}\n",
         totals.time
     );
-    heading + &analyses.iter().map(analysis).collect::<String>()
+    heading + &analyses.iter().map(analysis).collect::<String>() + &findings(analyses)
 }
 
-/// The analyzer's totals, then its worst lines with what to try.
+/// The analyzer's totals, and the first accesses that it watched.
 fn analysis(analysis: &Analysis) -> String {
-    let mut text = format!("  {}: {}\n", analysis.name, headline(&analysis.metrics));
-    let mut advised = Vec::new();
-    for remark in analysis.remarks.iter().take(MAX_REMARKS) {
-        text += &format!("    {remark}\n");
+    let headline = analysis.headline.clone().unwrap_or_else(|| headline(&analysis.metrics));
+    let mut text = format!("  {}: {headline}\n", analysis.name);
+    for listing in analysis.listings.iter().filter(|listing| listing.name == "accesses") {
+        for entry in listing.entries.iter().take(MAX_ACCESSES) {
+            let place = entry.place.as_ref().map(ToString::to_string).unwrap_or_default();
+            text += &format!("    {place} {}\n", entry.label);
+        }
+        text += &more(listing.entries.len(), MAX_ACCESSES, "    ", "--report lists them");
+    }
+    text
+}
+
+/// The costliest remarks of all the analyzers, with what to try.
+fn findings(analyses: &[Analysis]) -> String {
+    let mut remarks: Vec<_> = analyses.iter().flat_map(|analysis| &analysis.remarks).collect();
+    remarks.sort_by_key(|remark| Reverse(remark.cost));
+    let (mut text, mut advised) = (String::new(), Vec::new());
+    for (rank, remark) in (1..).zip(remarks.iter().take(MAX_REMARKS)) {
+        text += &format!("  {rank}. {remark}\n");
         if !advised.contains(&remark.advice) {
-            text += &format!("      {}\n", remark.advice);
+            text += &format!("     {}\n", remark.advice);
             advised.push(remark.advice);
         }
     }
-    text + &more(analysis.remarks.len(), MAX_REMARKS, "    ", "--report lists them")
+    text + &more(remarks.len(), MAX_REMARKS, "  ", "--report lists them")
 }
 
 /// The efficiencies if there are any. Otherwise the counts that aren't zero, grouped by their first two words.

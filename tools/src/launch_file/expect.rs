@@ -146,12 +146,12 @@ impl LaunchFile {
 }
 
 impl Run {
-    /// An error for each expectation that isn't met.
+    /// An error for each expectation that isn't met, and for each bound that a launch broke.
     ///
     /// # Errors
     /// If a file that holds an expectation can't be read.
     pub fn mismatches(&self) -> Result<Vec<Error>> {
-        let (plan, mut found) = (self.plan(), Vec::new());
+        let (plan, mut found) = (self.plan(), self.breaches().collect::<Vec<_>>());
         let mut report = |place: &Place, what: &str, why: Option<String>| {
             let error = |why| place.error(format!("{what} is not as expected: {why}"));
             found.extend(why.map(|why| error(why).of_kind(ErrorKind::Expectation)));

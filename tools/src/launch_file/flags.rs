@@ -102,7 +102,8 @@ impl LaunchFile {
         shape.cluster = flags.cluster;
         shape.shared_bytes = flags.shared.unwrap_or(0);
         shape.cooperative = flags.cooperative;
-        let steps = vec![Step { module: 0, kernel, shape, arguments, repeat: 1, place: None }];
+        let steps =
+            vec![Step { module: 0, kernel, shape, arguments, repeat: 1, bounds: Vec::new(), place: None }];
         let outputs = (0..buffers.list.len()).collect();
         Ok(Plan { modules: vec![ptx.clone()], buffers, outputs, steps, ..Plan::default() }.into())
     }

@@ -1,6 +1,7 @@
 //! Launch files. Everything that can be checked without running is checked as the file is read.
 
 mod argument;
+mod bounds;
 mod buffers;
 mod expect;
 mod flags;
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) use argument::Argument;
+pub(crate) use bounds::Referee;
 pub(crate) use buffers::{Buffer, Buffers, Home};
 pub use flags::Flags;
 
@@ -52,6 +54,7 @@ pub(crate) struct Step {
     pub(crate) shape: Launch,
     pub(crate) arguments: Vec<Argument>,
     pub(crate) repeat: u32,
+    pub(crate) bounds: Vec<bounds::Bound>,
     pub(crate) place: Option<Place>,
 }
 
@@ -90,9 +93,10 @@ impl LaunchFile {
         self.plan.steps.iter().map(|step| u64::from(step.repeat)).sum()
     }
 
-    /// How many expectations it has, `expect_stdout` included.
+    /// How many expectations it has, `expect_stdout` and bounds included.
     pub fn expectation_count(&self) -> usize {
-        self.plan.expectations.len() + usize::from(self.plan.expected_stdout.is_some())
+        let bounds: usize = self.plan.steps.iter().map(|step| step.bounds.len()).sum();
+        bounds + self.plan.expectations.len() + usize::from(self.plan.expected_stdout.is_some())
     }
 
     /// Runs every launch, with `generators` watching.

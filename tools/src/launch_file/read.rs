@@ -86,8 +86,18 @@ impl Reader {
     }
 
     fn step(&mut self, table: Node<'_>) -> Result<Step> {
-        let keys =
-            ["kernel", "module", "grid", "block", "cluster", "shared", "cooperative", "repeat", "args"];
+        let keys = [
+            "kernel",
+            "module",
+            "grid",
+            "block",
+            "cluster",
+            "shared",
+            "cooperative",
+            "repeat",
+            "args",
+            "bounds",
+        ];
         table.allow_keys(&keys)?;
         let module = match table.get("module") {
             Some(node) => self.module(node)?,
@@ -115,6 +125,7 @@ impl Reader {
             shape,
             arguments: arguments.collect::<Result<_>>()?,
             repeat: table.optional("repeat", Node::unsigned)?.unwrap_or(1),
+            bounds: table.optional("bounds", super::bounds::read)?.unwrap_or_default(),
             place: Some(table.place()),
         })
     }

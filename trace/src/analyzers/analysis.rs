@@ -116,6 +116,25 @@ impl Analysis {
 }
 
 impl Value {
+    /// The number, unless it is missing.
+    pub fn to_f64(self) -> Option<f64> {
+        match self {
+            Self::Count(count) => Some(count as f64),
+            Self::Ratio(number) | Self::Real(number) => Some(number),
+            Self::Missing => None,
+        }
+    }
+
+    /// `part` of `whole`: 0 if there is no whole.
+    pub(super) fn share(part: u64, whole: u64) -> Self {
+        Self::Ratio(part as f64 / whole.max(1) as f64)
+    }
+
+    /// 0 if the divisor is.
+    pub(super) fn quotient(dividend: u64, divisor: u64) -> Self {
+        Self::Real(if divisor == 0 { 0.0 } else { dividend as f64 / divisor as f64 })
+    }
+
     /// `part` of `whole`, as an efficiency: 1 if there was nothing to do.
     pub(super) fn efficiency(part: u64, whole: u64) -> Self {
         Self::Ratio(if whole == 0 { 1.0 } else { part as f64 / whole as f64 })

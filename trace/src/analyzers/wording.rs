@@ -19,6 +19,13 @@ pub(super) fn mean(total: u64, count: u64) -> String {
     text.strip_suffix(".0").unwrap_or(&text).to_owned()
 }
 
+/// `96 bytes`, `7.8 KiB`, `50 MiB`
+pub(super) fn size(bytes: u64) -> String {
+    let units = [("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)];
+    let fitting = units.into_iter().find(|&(_, unit)| bytes >= unit);
+    fitting.map_or_else(|| counted(bytes, "byte"), |(name, unit)| format!("{} {name}", mean(bytes, unit)))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -28,5 +35,6 @@ mod tests {
         assert_eq!([0, 999, 1000, 12_003_040].map(grouped), ["0", "999", "1,000", "12,003,040"]);
         assert_eq!([counted(1, "run"), counted(2048, "run")], ["1 run", "2,048 runs"]);
         assert_eq!([mean(320, 32), mean(9, 2), mean(10, 3)], ["10", "4.5", "3.3"]);
+        assert_eq!([96, 8000, 50 << 20].map(size), ["96 bytes", "7.8 KiB", "50 MiB"]);
     }
 }

@@ -1,0 +1,54 @@
+//! Who last wrote each byte of a memory.
+
+use rustc_hash::FxHashMap;
+
+const PAGE: u64 = 1024;
+const WORD: u64 = 4;
+
+/// A thread, and the instruction with which it wrote.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Writer {
+    pub block: u64,
+    pub thread: u32,
+    pub pc: u32,
+}
+
+/// A page has a cell for each word, until something writes part of a word; then it has one for each byte.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Writers(FxHashMap<u64, Vec<Option<Writer>>>);
+
+/// Cuts a run of bytes into pages, each with its first and last offset there.
+fn pages(first: u64, last: u64) -> impl Iterator<Item = (u64, u64, u64)> {
+    (first / PAGE..=last / PAGE)
+        .map(move |page| (page, first.saturating_sub(page * PAGE), (last - page * PAGE).min(PAGE - 1)))
+}
+
+impl Writers {
+    pub(super) fn write(&mut self, first: u64, last: u64, writer: Writer) {
+        for (page, first, last) in pages(first, last) {
+            let cells = self.0.entry(page).or_insert_with(|| vec![None; (PAGE / WORD) as usize]);
+            if (first | (last + 1)) % WORD != 0 && cells.len() as u64 != PAGE {
+                *cells = cells.iter().flat_map(|&cell| [cell; WORD as usize]).collect();
+            }
+            let shift = cell_shift(cells);
+            cells[(first >> shift) as usize..=(last >> shift) as usize].fill(Some(writer));
+        }
+    }
+
+    /// Visits the writers of these bytes, each with some number of the bytes that it wrote.
+    pub(super) fn read(&self, first: u64, last: u64, mut visit: impl FnMut(Writer, u64)) {
+        for (page, first, last) in pages(first, last) {
+            let Some(cells) = self.0.get(&page) else { continue };
+            let shift = cell_shift(cells);
+            for cell in first >> shift..=last >> shift {
+                if let Some(writer) = cells[cell as usize] {
+                    visit(writer, ((cell + 1) << shift).min(last + 1) - (cell << shift).max(first));
+                }
+            }
+        }
+    }
+}
+
+fn cell_shift(cells: &[Option<Writer>]) -> u32 {
+    (PAGE / cells.len() as u64).ilog2()
+}
