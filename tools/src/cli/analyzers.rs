@@ -124,9 +124,12 @@ fn find(watchpoint: &Watchpoint, file: &LaunchFile, run: &Run) -> Result<Vec<Wat
     let fitting = named
         .iter()
         .filter(|(name, plain)| *name == written || plain == written || last_part(plain) == written);
-    let found: Vec<_> = fitting
-        .map(|(name, _)| Watchpoint::new(Some((*name).clone()), watchpoint.offset, watchpoint.bytes))
-        .collect();
+    let under = |(name, _): &(&String, _)| {
+        let mut found = watchpoint.clone();
+        found.label = found.name.replace((*name).clone());
+        found
+    };
+    let found: Vec<_> = fitting.map(under).collect();
     if !found.is_empty() {
         return Ok(found);
     }

@@ -102,8 +102,12 @@ impl Analyzer for Occupancy {
             .extend(LIMITS.iter().zip(limits).map(|(&(metric, ..), blocks)| (metric, Value::Count(blocks))));
 
         // What idle warp slots cost depends on latencies that we don't model, so this ranks last.
-        let text =
-            format!("a multiprocessor holds {} of its {WARPS} warps, because of {limit}", blocks * warps);
+        let text = match blocks * warps {
+            0 => format!(
+                "no block fits a multiprocessor, because of {limit}, so a GPU would refuse this launch"
+            ),
+            warps => format!("a multiprocessor holds {warps} of its {WARPS} warps, because of {limit}"),
+        };
         let remark =
             start.filter(|_| 2 * blocks * warps < WARPS).map(|place| Remark::new(place, 0, text, advice));
         let mut analysis =

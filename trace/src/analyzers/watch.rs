@@ -21,12 +21,14 @@ pub struct Watchpoint {
     pub offset: u64,
     /// How many. `None` is the rest of the buffer or variable, or one byte at an address.
     pub bytes: Option<u64>,
+    /// What the listing calls it, if not by `name`, which may be mangled.
+    pub label: Option<String>,
 }
 
 impl Watchpoint {
     /// From its parts.
     pub fn new(name: Option<String>, offset: u64, bytes: Option<u64>) -> Self {
-        Self { name, offset, bytes }
+        Self { name, offset, bytes, label: None }
     }
 
     fn resolve(&self, launch: &LaunchInfo) -> Option<Span> {
@@ -42,7 +44,7 @@ impl Watchpoint {
             }
         };
         let last = first.saturating_add(self.bytes.unwrap_or(rest).checked_sub(1)?);
-        Some(Span { name: self.name.clone(), space, origin, addresses: first..=last })
+        Some(Span { name: self.label.clone().or(self.name.clone()), space, origin, addresses: first..=last })
     }
 }
 
