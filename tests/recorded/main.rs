@@ -1,6 +1,8 @@
 //! Every launch file under this folder holds results recorded on a Hopper GPU. They must come out the same however
 //! the emulator runs. `PTXEMU_RECORDINGS=FOLDER` takes the files from elsewhere.
 
+mod opcodes;
+
 use std::path::{Path, PathBuf};
 
 use ptxemu::{LaunchFile, Options, Policy};

@@ -106,10 +106,11 @@ impl Barriers {
         self.votes[warp % self.votes.len()]
     }
 
-    /// How many more threads a barrier expects.
-    pub(super) fn missing(&self, id: u32) -> u32 {
+    /// How many more threads a barrier expects, of a block that has these warps.
+    pub(super) fn missing(&self, id: u32, warps: u32) -> u32 {
         let Barrier { arrivals, expected, arrived, .. } = self.barriers[id as usize];
-        let could_come = if expected <= self.warps { (self.live & !arrived).count_ones() } else { expected };
+        let could_come =
+            if expected <= self.warps { (self.live & warps & !arrived).count_ones() } else { expected };
         (expected - arrivals).min(could_come) * WARP as u32
     }
 }

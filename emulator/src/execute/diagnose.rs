@@ -104,7 +104,7 @@ impl Grid<'_> {
         for (gang, geometry) in block.gangs.iter().zip(&self.geometries) {
             for (path, wait, pc) in self.whereabouts(gang) {
                 for lane in path.mask.lanes().filter(|&lane| geometry.thread(lane).0 == nth) {
-                    let state = state(block, gang, lane, wait);
+                    let state = state(block, gang, (lane, geometry.warps_of_block(nth)), wait);
                     threads.entry((pc, state)).or_default().push(geometry.thread(lane).1);
                 }
             }
@@ -123,7 +123,7 @@ impl Grid<'_> {
     }
 }
 
-fn state(block: &Block, gang: &Gang, lane: usize, wait: Option<Wait>) -> String {
+fn state(block: &Block, gang: &Gang, (lane, warps): (usize, u32), wait: Option<Wait>) -> String {
     let (gathering, warp) = (&gang.flow.gathering, lane / WARP);
     match (wait, gathering.arrivals[warp].id) {
         (None, _) => "running".into(),
@@ -135,7 +135,7 @@ fn state(block: &Block, gang: &Gang, lane: usize, wait: Option<Wait>) -> String 
         (Some(Wait::Barrier), id) if gathering.arrived >> warp & 1 == 0 => {
             format!("waiting at barrier {id} for the rest of the warp")
         }
-        (Some(Wait::Barrier), id) => match block.barriers.missing(id) {
+        (Some(Wait::Barrier), id) => match block.barriers.missing(id, warps) {
             0 => format!("leaving barrier {id}"),
             threads => format!("waiting at barrier {id} for {threads} more threads"),
         },

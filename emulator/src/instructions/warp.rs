@@ -81,7 +81,7 @@ impl Operation for Shuffle {
             }
             let mut row = values.row(simd, warp);
             if lanes.active_in(warp) != !0 {
-                // What an absent lane gives is undefined; zero at least repeats.
+                // The manual leaves it open, and the GPU reads zero from an absent lane.
                 let present = simd.expand(lanes.active_in(warp));
                 (0..WARP).for_each(|lane| row[lane] &= present[lane]);
             }

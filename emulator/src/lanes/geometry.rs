@@ -88,6 +88,12 @@ impl Geometry {
         }
     }
 
+    /// A bit for each warp of the `nth` block of a pack; outside a pack, every bit.
+    pub(crate) fn warps_of_block(&self, nth: u32) -> u32 {
+        let warps = self.width / WARP as u32;
+        if self.is_pack { ((1 << warps) - 1) << (nth * warps) } else { u32::MAX }
+    }
+
     /// The number in the block of the gang's first warp.
     pub(crate) fn first_warp(&self) -> u32 {
         self.first_thread / WARP as u32

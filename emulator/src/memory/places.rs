@@ -184,7 +184,9 @@ impl<'a> Places<'a> {
         }
     }
 
-    /// Stores a slot as the `element`th `T` of each place. Where lanes collide, the highest wins.
+    /// Stores a slot as the `element`th `T` of each place.
+    ///
+    /// The GPU stores 128 bytes of a warp at a time, and where lanes of such a group collide the lowest wins.
     #[inline(always)]
     pub(crate) fn store<T: Lane + Plain>(
         &self,
@@ -210,38 +212,39 @@ impl<'a> Places<'a> {
         skip: usize,
     ) {
         let (layout, scalar, offsets) = (self.layout, self.size == size_of::<T>(), &self.scratch.offsets);
+        // The `nth` lane to be written is `nth ^ backwards(size)`.
+        let backwards = |size: usize| (128 / size).min(WARP) - 1;
         for warp in lanes.warps() {
-            let active = lanes.active_in(warp);
+            let (active, flip) = (lanes.active_in(warp), backwards(self.size));
             // SAFETY: see `new`. Only active lanes' places are written.
             unsafe {
                 match layout {
                     Layout::Eighths { host, same: false, .. } if scalar && active == !0 => {
-                        for (nth, eighth) in source.row(simd, warp).as_chunks::<8>().0.iter().enumerate() {
-                            write(
-                                host.add(offsets[0][4 * warp.index() + nth] as usize),
-                                values::<T, 8>(*eighth),
-                            );
+                        let row = source.row(simd, warp);
+                        for nth in (0..4).map(|nth| nth ^ (backwards(size_of::<T>()) / 8)) {
+                            let run = values::<T, 8>(row.as_chunks().0[nth]);
+                            write(host.add(offsets[0][4 * warp.index() + nth] as usize), run);
+                        }
+                    }
+                    Layout::Offsets(host) if scalar && active == !0 => {
+                        for lane in (0..WARP).map(|nth| nth ^ backwards(size_of::<T>())) {
+                            write(host.add(offsets[warp.index()][lane] as usize), source.get(warp, lane));
                         }
                     }
                     Layout::Rows(_) | Layout::Eighths { same: false, .. } if active == !0 => {
-                        for first in (0..WARP).step_by(8) {
+                        for first in (0..WARP).step_by(8).map(|first| first ^ flip & !7) {
                             let start = self.of_lane(warp, first).add(skip);
                             for lane in 0..8 {
                                 write(start.add(lane * self.size), source.get(warp, first + lane));
                             }
                         }
                     }
-                    Layout::Offsets(host) if active == !0 => {
-                        for lane in 0..WARP {
-                            write(
-                                host.add(offsets[warp.index()][lane] as usize + skip),
-                                source.get(warp, lane),
-                            );
-                        }
-                    }
                     _ => {
-                        for lane in Bits(active) {
-                            write(self.of_lane(warp, lane).add(skip), source.get(warp, lane));
+                        for first in (0..WARP).step_by(flip + 1) {
+                            let group = active & u32::MAX >> (WARP - 1 - flip) << first;
+                            for lane in Bits(group.reverse_bits()).map(|bit| WARP - 1 - bit) {
+                                write(self.of_lane(warp, lane).add(skip), source.get(warp, lane));
+                            }
                         }
                     }
                 }

@@ -58,3 +58,22 @@ fn a_nan_has_the_gpus_bits_wherever_they_can_be_seen() {
                 L: mov.b32 r1, f2; add.u32 r2, r2, 1; setp.lt.u32 p, r2, 2; @p bra L; st.u32 [mine], r1;";
     assert_eq!(Bench::new(body).run(1, 64)[..64], [0x7fff_ffff; 64]);
 }
+
+/// As recorded on an H200.
+#[test]
+fn of_lanes_that_store_to_one_place_the_first_of_the_last_128_bytes_wins() {
+    let stores = [
+        ("u32 [w0], t", 0),
+        ("u64 [w0], w1", 16),
+        ("v2.u32 [w0], {t, t}", 16),
+        ("v4.u32 [w0], {t, t, t, t}", 24),
+    ];
+    let places = ["mov.u64 w0, data;", "ld.u32 r0, [mine+512]; mad.wide.u32 w0, r0, 16, data;"];
+    for ((store, winner), place) in stores.into_iter().flat_map(|store| places.map(|place| (store, place))) {
+        for (first, end, winner) in [(0, 32, winner), (3, 7, 3)] {
+            let guard = format!("setp.ge.u32 p, t, {first}; setp.lt.and.u32 p, t, {end}, p;");
+            let body = format!("{place} {guard} cvt.u64.u32 w1, t; @p st.{store};");
+            assert_eq!(Bench::new(&body).run(1, 32)[0], winner, "{body}");
+        }
+    }
+}
