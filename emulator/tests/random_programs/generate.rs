@@ -34,7 +34,7 @@ struct Maker {
     reckless: bool,
 }
 
-pub fn program(seed: u64) -> Program {
+pub(crate) fn program(seed: u64) -> Program {
     let mut maker = Maker { rng: Rng::with_seed(seed), reckless: seed.is_multiple_of(4) };
     Program {
         kernel: maker.blocks(10, true),

@@ -135,7 +135,8 @@ impl Case {
 
 #[test]
 fn results_are_the_models_however_a_program_is_run() {
-    let ways: [(&str, fn(&mut Options)); 6] = [
+    type Change = fn(&mut Options);
+    let ways: [(&str, Change); 6] = [
         ("with every fast path", |_| {}),
         ("without SIMD", |options| options.simd = false),
         ("on two threads", |options| options.threads = 2),

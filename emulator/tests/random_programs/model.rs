@@ -24,7 +24,7 @@ struct Thread<'a> {
 }
 
 /// The output buffer, or `None` if some thread loads out of bounds.
-pub fn run(program: &Program, input: &[u32]) -> Option<Vec<u32>> {
+pub(crate) fn run(program: &Program, input: &[u32]) -> Option<Vec<u32>> {
     let threads = program.threads() * program.grid.iter().product::<u32>();
     let mut output = vec![0; RESULTS * threads as usize];
     for nth in 0..threads {

@@ -2,26 +2,26 @@
 
 use std::fmt::{self, Display, Formatter};
 
-pub const WORDS: usize = 6;
-pub const WIDES: usize = 3;
-pub const PREDICATES: usize = 3;
+pub(crate) const WORDS: usize = 6;
+pub(crate) const WIDES: usize = 3;
+pub(crate) const PREDICATES: usize = 3;
 /// Words of the input buffer on each side of where its pointer points.
-pub const REACH: u32 = 4096;
+pub(crate) const REACH: u32 = 4096;
 /// Words of shared memory for each thread, and of local memory.
-pub const CELLS: u32 = 4;
+pub(crate) const CELLS: u32 = 4;
 /// Words that each thread leaves in the output buffer: its registers.
-pub const RESULTS: usize = WORDS + 2 * WIDES + PREDICATES;
+pub(crate) const RESULTS: usize = WORDS + 2 * WIDES + PREDICATES;
 
 /// A 32-bit source.
 #[derive(Clone, Copy, Debug)]
-pub enum Source {
+pub(crate) enum Source {
     Register(usize),
     Constant(u32),
     Special(&'static str),
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Instruction {
+pub(crate) enum Instruction {
     /// A name such as `add.u32`, a destination, and two sources.
     Word(&'static str, usize, Source, Source),
     Mad(usize, [Source; 3]),
@@ -55,10 +55,10 @@ pub enum Instruction {
 }
 
 /// A predicate, and whether it is negated.
-pub type Guard = Option<(usize, bool)>;
+pub(crate) type Guard = Option<(usize, bool)>;
 
 #[derive(Clone, Debug)]
-pub enum End {
+pub(crate) enum End {
     /// Falls through where the guard fails. A jump backwards costs fuel, and isn't taken without.
     Jump(Guard, usize),
     /// Forwards, by the low bits of a register.
@@ -69,13 +69,13 @@ pub enum End {
 }
 
 #[derive(Clone, Debug)]
-pub struct Block {
+pub(crate) struct Block {
     pub instructions: Vec<(Guard, Instruction)>,
     pub end: End,
 }
 
 #[derive(Debug)]
-pub struct Program {
+pub(crate) struct Program {
     pub kernel: Vec<Block>,
     /// It gets a word in `r0` and gives one back there. It makes no calls, and has no cells.
     pub function: Vec<Block>,
@@ -100,7 +100,7 @@ fn guard(guard: Guard) -> String {
 }
 
 impl Program {
-    pub fn threads(&self) -> u32 {
+    pub(crate) fn threads(&self) -> u32 {
         self.block.iter().product()
     }
 
