@@ -35,6 +35,11 @@ pub struct Options {
     pub gangs: bool,
     /// Use AVX2 and FMA if the machine has them. Results are the same.
     pub simd: bool,
+    /// Unwritten registers, and unwritten shared, local, heap and device memory, hold ones in every bit in place of
+    /// zeros. That is a NaN in every float format, and no address.
+    pub poison: bool,
+    /// With a seed, blocks start and warps take their turns in an order that follows from it, on one thread.
+    pub schedule: Option<u64>,
     /// The bytes that device `malloc` can hand out.
     pub heap_bytes: u64,
     /// Lets another thread follow a launch, or stop it.
@@ -50,9 +55,18 @@ impl Default for Options {
             fast_paths: true,
             gangs: true,
             simd: true,
+            poison: false,
+            schedule: None,
             heap_bytes: 8 << 20,
             progress: Arc::default(),
         }
+    }
+}
+
+impl Options {
+    /// The byte that unwritten memory holds.
+    pub(crate) fn filler(&self) -> u8 {
+        if self.poison { 0xff } else { 0 }
     }
 }
 

@@ -218,6 +218,12 @@ impl<'a> TraceEvent<'a> {
         self.operands?.lanes(OperandPart { operand, part, result: false })
     }
 
+    /// For each lane, the local addresses at which the function's frame starts and the stack ends, if
+    /// [`WantedOperands::stack`](crate::WantedOperands::stack) asked for them. Stacks grow upwards.
+    pub fn stack(&self) -> Option<([u64; WARP_SIZE], [u64; WARP_SIZE])> {
+        self.operands?.lanes(OperandPart::FRAME_BASE).zip(self.operands?.lanes(OperandPart::STACK_TOP))
+    }
+
     /// The bits of a scalar source, if they are known to be the same in every lane. A shortcut only.
     pub fn uniform_source(&self, operand: usize) -> Option<u64> {
         self.operands?.uniform(OperandPart { operand, part: 0, result: false })

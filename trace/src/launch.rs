@@ -1,5 +1,8 @@
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
+
+use ptxemu_parser::ir::VariableId;
 
 use crate::{KernelCode, Space};
 
@@ -112,11 +115,25 @@ pub struct LaunchInfo {
     pub shared_bytes: u32,
     /// The global, constant and shared memory that the kernel can reach.
     pub allocations: Vec<Allocation>,
+    /// Where each shared variable lies, and each variable in a function's frame. The address of the latter is its
+    /// offset from the [frame's start](crate::TraceEvent::stack).
+    pub variables: Vec<(VariableId, Allocation)>,
+    /// The global memory that was allocated without contents and that the host hasn't written since, in order.
+    pub unwritten: Vec<Range<u64>>,
 }
 
 impl LaunchInfo {
     /// A launch with no clusters and no memory.
     pub fn new(code: Arc<KernelCode>, grid_dim: Dim3, block_dim: Dim3) -> Self {
-        Self { code, grid_dim, block_dim, cluster_dim: Dim3::ONE, shared_bytes: 0, allocations: Vec::new() }
+        Self {
+            code,
+            grid_dim,
+            block_dim,
+            cluster_dim: Dim3::ONE,
+            shared_bytes: 0,
+            allocations: Vec::new(),
+            variables: Vec::new(),
+            unwritten: Vec::new(),
+        }
     }
 }

@@ -7,17 +7,20 @@ use crate::WARP_SIZE;
 pub struct WantedOperands {
     /// As the instruction found them. Both of its events have these.
     pub sources: u32,
-    /// As it left them. Only the event after it has these, and not that of a branch, call or return.
+    /// As it left them. Only the event after it has these, and not that of a branch, a return, or a call
+    /// of a function with a body.
     pub results: u32,
+    /// Whether the events should have [`TraceEvent::stack`](crate::TraceEvent::stack) too.
+    pub stack: bool,
 }
 
 impl WantedOperands {
     /// No operand.
-    pub const NONE: Self = Self { sources: 0, results: 0 };
+    pub const NONE: Self = Self { sources: 0, results: 0, stack: false };
 
     /// These sources, by their index, and no result.
     pub fn sources(operands: impl IntoIterator<Item = usize>) -> Self {
-        Self { sources: bits(operands), results: 0 }
+        Self { sources: bits(operands), ..Self::NONE }
     }
 
     /// With these results too.
@@ -31,7 +34,11 @@ impl std::ops::BitOr for WantedOperands {
     type Output = Self;
 
     fn bitor(self, other: Self) -> Self {
-        Self { sources: self.sources | other.sources, results: self.results | other.results }
+        Self {
+            sources: self.sources | other.sources,
+            results: self.results | other.results,
+            stack: self.stack | other.stack,
+        }
     }
 }
 
@@ -42,7 +49,8 @@ fn bits(operands: impl IntoIterator<Item = usize>) -> u32 {
 /// Up to 64 bits of an operand.
 ///
 /// A scalar has one part. A vector, a list and `d|p` have one for each element, and a 128-bit register has two, the
-/// low half first. An address, a label and `_` have no value, though `_` counts as an element.
+/// low half first. So has a call's parameter for each 32 bits, unless it has 64 in all.
+/// An address, a label and `_` have no value, though `_` counts as an element.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OperandPart {
     /// The index in `instruction.operands`.
@@ -51,6 +59,13 @@ pub struct OperandPart {
     pub part: usize,
     /// Whether it is one of [`WantedOperands::results`].
     pub result: bool,
+}
+
+impl OperandPart {
+    /// Where the running function's local variables start. It comes with [`WantedOperands::stack`].
+    pub const FRAME_BASE: Self = Self { operand: usize::MAX, part: 0, result: false };
+    /// Where the thread's stack ends, likewise.
+    pub const STACK_TOP: Self = Self { part: 1, ..Self::FRAME_BASE };
 }
 
 /// Reads the operands that [`TraceGenerator::operands`](crate::TraceGenerator::operands) asked for.

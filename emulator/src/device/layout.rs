@@ -97,6 +97,16 @@ impl KernelLayout {
         !self.dynamic.is_empty()
     }
 
+    pub(super) fn shared_variables(
+        &self,
+        dynamic_bytes: u32,
+    ) -> impl Iterator<Item = (VariableId, Allocation)> {
+        let sized = move |(&id, array): (_, &Allocation)| {
+            (id, Allocation::new(array.name.clone(), Space::Shared, array.address, dynamic_bytes.into()))
+        };
+        self.statics.clone().into_iter().chain(self.dynamic.iter().map(sized))
+    }
+
     /// Shared memory in a launch that is within the limits.
     pub(super) fn shared(&self, dynamic_bytes: u32) -> SharedLayout {
         let name =

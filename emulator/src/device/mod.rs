@@ -21,8 +21,8 @@ pub(crate) use symbols::{Symbols, constant_bits};
 
 use crate::execute::{Audience, Counts, Grid, Shape};
 use crate::lanes::{GANG_WARPS, Geometry};
-use crate::lower::Variant;
-use crate::memory::{DeviceMemory, GlobalMemory, Heap};
+use crate::lower::{Variant, frame_variables};
+use crate::memory::{DeviceMemory, GlobalMemory, Heap, Unwritten};
 use crate::{Error, Options, Policy, limits};
 
 /// An emulated GPU, with its memory.
@@ -31,6 +31,7 @@ pub struct Device {
     options: Options,
     global: GlobalMemory,
     heap: Heap,
+    unwritten: Unwritten,
     pool: Pool,
     next_function_address: u64,
     launches: u64,
@@ -50,7 +51,15 @@ impl Device {
     pub fn new(options: Options) -> Self {
         let (heap, pool) = (Heap::new(options.heap_bytes), Pool::new(options.threads));
         let next_function_address = Symbols::FIRST_FUNCTION_ADDRESS;
-        Self { options, global: GlobalMemory::new(), heap, pool, next_function_address, launches: 0 }
+        Self {
+            options,
+            global: GlobalMemory::new(),
+            heap,
+            unwritten: Unwritten::default(),
+            pool,
+            next_function_address,
+            launches: 0,
+        }
     }
 
     /// The options that it was made with.
@@ -66,12 +75,26 @@ impl Device {
         Ok(self.global.allocate(name, Space::Global, size)?.address)
     }
 
+    /// As [`allocate`](Self::allocate), but like `cudaMalloc` it promises no contents. Until they are written, its bytes
+    /// are [poisoned](Options::poison) on request, and are [`LaunchInfo::unwritten`] to generators.
+    ///
+    /// # Errors
+    /// If the device or the host has no room.
+    pub fn allocate_unwritten(&mut self, name: &str, size: u64) -> Result<u64, Error> {
+        let address = self.allocate(name, size)?;
+        if self.options.poison {
+            self.global.bytes_mut(address, size)?.fill(self.options.filler());
+        }
+        self.unwritten.insert(address..address + size);
+        Ok(address)
+    }
+
     /// Frees a buffer. Its addresses are never used again.
     ///
     /// # Errors
     /// If no buffer starts at that address.
     pub fn free(&mut self, address: u64) -> Result<(), Error> {
-        self.global.free(address)
+        self.global.free(address).map(|freed| self.unwritten.remove(freed))
     }
 
     /// Part of a buffer, or of a `.global` or `.const` variable.
@@ -82,12 +105,12 @@ impl Device {
         self.global.bytes(address, size)
     }
 
-    /// As [`bytes`](Self::bytes), for writing.
+    /// As [`bytes`](Self::bytes), for writing. The bytes count as written from then on.
     ///
     /// # Errors
     /// If the bytes aren't all in one buffer or variable.
     pub fn bytes_mut(&mut self, address: u64, size: u64) -> Result<&mut [u8], Error> {
-        self.global.bytes_mut(address, size)
+        self.global.bytes_mut(address, size).inspect(|_| self.unwritten.remove(address..address + size))
     }
 
     /// Gives a module's variables their memory and first values. Kernels are lowered when they are first launched.
@@ -138,13 +161,23 @@ impl Device {
             let mut info = LaunchInfo::new(kernel.code().clone(), shape.grid, shape.block);
             (info.cluster_dim, info.shared_bytes) = (shape.cluster, shape.shared_bytes);
             info.allocations = self.global.allocations().chain(&shared.variables).cloned().collect();
+            info.variables = kernel
+                .layout()
+                .shared_variables(launch.shared_bytes)
+                .chain(frame_variables(kernel.code()))
+                .collect();
+            info.unwritten = self.unwritten.ranges();
             generators.iter_mut().for_each(|generator| generator.begin_launch(&info));
         }
         let (variant, audiences) = self.variant(kernel, &shape, generators);
         self.launches += 1;
         let ran = kernel.program(&variant).map(|program| {
             let (options, progress) = (&self.options, &self.options.progress);
-            let warps = if options.gangs && options.policy == Policy::Frontier { GANG_WARPS } else { 1 };
+            let warps = if options.gangs && options.schedule.is_none() && options.policy == Policy::Frontier {
+                GANG_WARPS
+            } else {
+                1
+            };
             if warps == GANG_WARPS && program.allows_packs && generators.is_empty() {
                 shape.pack_blocks();
             }
@@ -200,6 +233,7 @@ impl Device {
         let audiences: Vec<_> = sites().map(audience).collect();
         let variant = Variant {
             fast_paths: self.options.fast_paths,
+            poison: self.options.poison,
             clustered: shape.cluster.volume() > 1,
             subscriptions: audiences
                 .iter()

@@ -36,7 +36,7 @@ impl Symbols {
             Self { variables: FxHashMap::default(), first_function: std::mem::replace(next_function, end) };
         let filled = symbols.place(module, global).and_then(|()| symbols.initialise(module, global));
         if filled.is_err() {
-            symbols.variables.values().try_for_each(|variable| global.free(variable.address))?;
+            symbols.variables.values().try_for_each(|variable| global.free(variable.address).map(drop))?;
         }
         filled.map(|()| symbols)
     }

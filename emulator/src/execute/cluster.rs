@@ -6,6 +6,7 @@ use super::barriers::{Barriers, ClusterBarrier};
 use super::frames::Frames;
 use super::gang::Gang;
 use super::runner::Runner;
+use super::schedule::Schedule;
 use super::{Context, Counts, Grid, Shape};
 use crate::Fault;
 use crate::lanes::{Lanes, Mask, Simd};
@@ -37,6 +38,7 @@ pub(super) struct Workbench<'g> {
     pub counts: Counts,
     /// Whether anything happened that may end another block's spin.
     pub progressed: bool,
+    pub schedule: Option<Box<Schedule>>,
 }
 
 /// How a round went.
@@ -67,7 +69,7 @@ impl Cluster {
     pub(super) fn begin(&mut self, grid: &Grid<'_>, (index, place): (u64, Dim3), bench: &mut Workbench<'_>) {
         let Shape { cluster: size, pack, .. } = grid.shape;
         (self.index, self.barrier) = (index, ClusterBarrier::default());
-        self.shared.clear();
+        self.shared.clear(grid.options.filler());
         for (rank, block) in (0..).zip(&mut self.blocks) {
             let within = if rank == 0 { Dim3::default() } else { size.point(rank) };
             block.id = Dim3::new(
@@ -99,8 +101,14 @@ impl Cluster {
         bench: &mut Workbench<'_>,
     ) -> Result<Round, Box<Fault>> {
         let (mut ran, mut spun) = (false, false);
-        for (rank, block) in (0..).zip(&mut self.blocks) {
-            for (gang, geometry) in block.gangs.iter_mut().zip(&grid.geometries) {
+        let gangs = grid.geometries.len();
+        bench.schedule.iter_mut().for_each(|schedule| schedule.begin_round());
+        for rank in 0..self.blocks.len() {
+            for nth in 0..gangs {
+                let (rank, nth) =
+                    bench.schedule.as_ref().map_or((rank, nth), |it| it.turns[rank * gangs + nth]);
+                let (block, geometry) = (&mut self.blocks[rank], &grid.geometries[nth]);
+                let gang = &mut block.gangs[nth];
                 if gang.living == 0 {
                     continue;
                 }
@@ -109,7 +117,7 @@ impl Cluster {
                     memory: Memory::new(
                         &grid.memory,
                         &bench.cache,
-                        (&self.shared, rank, geometry),
+                        (&self.shared, rank as u32, geometry),
                         &mut gang.local,
                         bench.alone,
                     ),

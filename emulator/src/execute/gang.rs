@@ -47,7 +47,7 @@ impl Gang {
             gathering,
             prepared: false,
         };
-        let (local, groups) = Default::default();
+        let (local, groups) = (LocalMemory::new(grid.options.filler()), Groups::default());
         Self { flow, local, groups, alive: Mask::NONE, living: 0, polled: 0, warp_instructions: 0, slept: 0 }
     }
 

@@ -148,7 +148,11 @@ impl Grid<'_> {
         generators: &mut [&mut dyn TraceGenerator],
     ) -> (Counts, Vec<u8>, Option<Box<Fault>>) {
         let clusters = self.shape.units().volume();
-        let helpers = if clusters == 1 { 0 } else { (pool.threads() as u64).min(clusters) - 1 };
+        let helpers = if clusters == 1 || self.options.schedule.is_some() {
+            0
+        } else {
+            (pool.threads() as u64).min(clusters) - 1
+        };
         let fork_all = |_| generators.iter().map(|generator| generator.fork()).collect::<Option<Vec<_>>>();
         let mut forks: Vec<_> = (0..helpers).map_while(fork_all).collect();
         let workers = forks.len() as u64 + 1;

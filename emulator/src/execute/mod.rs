@@ -17,6 +17,7 @@ mod policy;
 mod polls;
 mod probe;
 mod runner;
+mod schedule;
 mod stall;
 mod waits;
 mod worker;

@@ -9,6 +9,7 @@ use ptxemu_trace::{Dim3, TraceGenerator};
 
 use super::cluster::{Cluster, Round, Workbench};
 use super::grid::Queue;
+use super::schedule::Schedule;
 use super::stall::Watch;
 use super::{Counts, Grid};
 use crate::lanes::Simd;
@@ -55,8 +56,18 @@ impl<'w, 'g> Worker<'w, 'g> {
         alone: bool,
     ) -> Self {
         let (scratch, cache) = (Box::new(Scratch::new()), RegionCache::new());
-        let bench =
-            Workbench { generators, scratch, cache, alone, counts: Counts::default(), progressed: false };
+        let schedule =
+            |seed| Box::new(Schedule::new(seed, grid.shape.cluster.volume() as usize, grid.geometries.len()));
+        let schedule = grid.options.schedule.map(schedule);
+        let bench = Workbench {
+            schedule,
+            generators,
+            scratch,
+            cache,
+            alone,
+            counts: Counts::default(),
+            progressed: false,
+        };
         let (running, spare, place, watch, result) = Default::default();
         Self {
             grid,
@@ -119,6 +130,9 @@ impl<'w, 'g> Worker<'w, 'g> {
         let Some(index) = self.claimed.next().filter(|&index| self.queue.is_wanted(index)) else {
             return false;
         };
+        if let Some(schedule) = &mut self.bench.schedule {
+            self.place = clusters.point(schedule.cluster(index, &self.grid.shape));
+        }
         let mut cluster = self.spare.pop().unwrap_or_else(|| Box::new(Cluster::new(self.grid)));
         cluster.begin(self.grid, (index, self.place), &mut self.bench);
         self.running.push(cluster);

@@ -49,7 +49,12 @@ pub(super) fn call(
 }
 
 fn malloc(cx: &mut Context<'_>, _: Thread, arguments: &[u64]) -> Result<u64, Stop> {
-    Ok(cx.memory.device.heap.allocate(arguments[0]).unwrap_or(0))
+    let (heap, options) = (cx.memory.device.heap, cx.grid.options);
+    let Some(address) = heap.allocate(arguments[0]) else { return Ok(0) };
+    if options.poison {
+        heap.fill(address, options.filler());
+    }
+    Ok(address)
 }
 
 fn free(cx: &mut Context<'_>, thread: Thread, arguments: &[u64]) -> Result<u64, Stop> {

@@ -1,6 +1,7 @@
 //! What a function keeps on the stack.
 
 use ptxemu_parser::ir::{Body, FunctionId, Module, Operand, StateSpace, Symbol, VariableId};
+use ptxemu_trace::{Allocation, KernelCode, Space};
 use rustc_hash::FxHashMap;
 
 use crate::device::mentioned_variables;
@@ -12,6 +13,19 @@ pub(super) struct Frame {
     /// A multiple of 16, and just over the limit on local memory if the truth is more.
     pub size: u32,
     pub align: u32,
+}
+
+/// The variables in the frames of a kernel and its callees, each with its offset as its address.
+pub(crate) fn frame_variables(code: &KernelCode) -> Vec<(VariableId, Allocation)> {
+    let module = code.module();
+    let frames =
+        code.functions().iter().filter_map(|&(id, _)| Some(Frame::of(module, id, module[id].body.as_ref()?)));
+    let mut offsets: Vec<_> = frames.flat_map(|frame| frame.offsets).collect();
+    offsets.sort_unstable();
+    let place = |(id, offset): (VariableId, u32)| {
+        (id, Allocation::new(module[id].name.as_str().into(), Space::Local, offset.into(), module[id].size()))
+    };
+    offsets.into_iter().map(place).collect()
 }
 
 impl Frame {

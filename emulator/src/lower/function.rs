@@ -136,10 +136,11 @@ impl Layout<'_> {
         let (before, mut after) =
             probe::probes(&mut self.scope, (&lowered, watched), instruction, (guard, may_meet), pc);
         self.steps.extend(before);
-        if matches!(
-            instruction.opcode(),
-            Some(Opcode::Bra | Opcode::Brx | Opcode::Call | Opcode::Ret | Opcode::Exit)
-        ) {
+        // A call of one of the driver's functions goes nowhere, and so has its results at once.
+        let leaves = instruction.opcode() == Some(Opcode::Call) && lowered.waits();
+        if leaves
+            || matches!(instruction.opcode(), Some(Opcode::Bra | Opcode::Brx | Opcode::Ret | Opcode::Exit))
+        {
             self.steps.extend(after.take());
         }
         let split = Split::Branch { join: self.joins[at].map(|join| join as BlockId) };

@@ -1,3 +1,6 @@
+use rustc_hash::FxHashMap;
+
+use super::Link;
 use super::draft::{Draft, Step, Value};
 
 /// For each block, the values that it or a later one reads before writing them.
@@ -32,16 +35,23 @@ pub(super) fn live_in(draft: &Draft) -> Vec<Vec<Value>> {
     live
 }
 
-/// Starts at zero whatever may be read before it is written, or with `all` every register. Runs then repeat,
+/// Starts at zero or poison whatever may be read before it is written, by the code or a generator. Runs then repeat,
 /// and the one write of a value that has only one comes before all of its reads.
-pub(super) fn zero_unwritten(draft: &mut Draft, all: bool) {
+pub(super) fn fill_unwritten(draft: &mut Draft, Link { code, variant, .. }: Link<'_>) {
     let mut unwritten = live_in(draft).swap_remove(0);
-    if all {
+    if variant.register_values {
         unwritten.extend(draft.registers.values().flatten());
     }
     unwritten.retain(|value| !draft.parameters.contains(value));
     let pc = draft.blocks[0].first_pc;
-    let zeros: Vec<_> =
-        unwritten.into_iter().map(|it| Step::copy(it, draft.constant(it.class(), 0), pc)).collect();
-    draft.blocks[0].steps.splice(0..0, zeros);
+    let mut poisons = FxHashMap::default();
+    for (register, parts) in draft.registers.iter().filter(|_| variant.poison) {
+        let ones = u64::MAX >> (64 - code.module()[register.variable].ty.bits().min(64));
+        poisons.extend(parts.iter().map(|part| (part.index(), ones)));
+    }
+    let fill = |it: Value| {
+        Step::copy(it, draft.constant(it.class(), poisons.get(&it.index()).copied().unwrap_or(0)), pc)
+    };
+    let fills: Vec<_> = unwritten.into_iter().map(fill).collect();
+    draft.blocks[0].steps.splice(0..0, fills);
 }

@@ -18,6 +18,7 @@ pub(crate) use decoder::{
     Address, Decoded, Decoder, Describe, Hasty, Known, Leave, Refusal, RowFn, Width, refuse,
 };
 pub(crate) use draft::{Algebra, Effect, Value, Values};
+pub(crate) use frame::frame_variables;
 use ptxemu_trace::{KernelCode, Subscription, WantedOperands};
 pub(crate) use scope::Home;
 
@@ -36,6 +37,8 @@ pub(crate) struct Variant {
     /// The operands whose values anyone wants, likewise.
     pub operands: Vec<WantedOperands>,
     pub register_values: bool,
+    /// Whether registers start as ones.
+    pub poison: bool,
 }
 
 impl Variant {
@@ -60,7 +63,7 @@ pub(crate) fn lower(link: Link<'_>) -> Result<Program, Error> {
     let indices = link.code.functions().iter().map(|(id, _)| *id).zip(0..).collect();
     for (index, (id, pcs)) in (0..).zip(link.code.functions()) {
         let mut draft = function::draft(link, &indices, *id, pcs.start);
-        liveness::zero_unwritten(&mut draft, link.variant.register_values);
+        liveness::fill_unwritten(&mut draft, link);
         if !link.variant.is_plain() {
             simplify::simplify(&mut draft);
             nans::leave_unseen_nans(&mut draft);

@@ -1,4 +1,5 @@
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 
 use ptxemu_trace::{Allocation, Space, address};
 
@@ -61,13 +62,14 @@ impl GlobalMemory {
         Ok(allocation)
     }
 
-    pub(crate) fn free(&mut self, address: u64) -> Result<(), Error> {
+    pub(crate) fn free(&mut self, address: u64) -> Result<Range<u64>, Error> {
         let unknown = || Error::Invalid(format!("{address:#x} isn't the start of a buffer"));
         let (allocation, _) = self.buffers.remove(&address).ok_or_else(unknown)?;
         self.bytes_in_use -= allocation.size;
         self.lately_freed.truncate(Self::FREES_REMEMBERED - 1);
+        let freed = address..address + allocation.size;
         self.lately_freed.push_front(allocation);
-        Ok(())
+        Ok(freed)
     }
 
     pub(crate) fn bytes(&self, address: u64, size: u64) -> Result<&[u8], Error> {

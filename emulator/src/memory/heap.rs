@@ -63,6 +63,14 @@ impl Heap {
         Some(address)
     }
 
+    /// Fills a block that was just allocated, and that no other thread knows of yet.
+    pub(crate) fn fill(&self, address: u64, filler: u8) {
+        if let Some(block) = self.region(address) {
+            // SAFETY: a region's bytes lie in the arena; see the module's note for workers that share them.
+            unsafe { block.host.write_bytes(filler, block.len as usize) }
+        }
+    }
+
     /// Whether a block started at that address.
     pub(crate) fn free(&self, address: u64) -> bool {
         let mut books = self.books();

@@ -6,14 +6,19 @@ use crate::lanes::GANG_LANES;
 #[derive(Debug, Default)]
 pub(crate) struct LocalMemory {
     storage: Option<Storage>,
-    /// The bytes of each stack that are in use, and were zero when the block began.
+    /// The bytes of each stack that are in use, and held `filler` when the block began.
     depth: u32,
+    filler: u8,
 }
 
 impl LocalMemory {
     pub(super) const CELL: u32 = 16;
     /// Stacks start here, so that no variable has the address 0.
     pub(crate) const FLOOR: u32 = Self::CELL;
+
+    pub(crate) fn new(filler: u8) -> Self {
+        Self { filler, ..Self::default() }
+    }
 
     /// Where a lane's byte lies in the storage.
     #[inline(always)]
@@ -47,10 +52,13 @@ impl LocalMemory {
         }
         let (used, needed) = (self.depth as usize * GANG_LANES, depth as usize * GANG_LANES);
         match &mut self.storage {
-            Some(storage) if storage.len() >= needed => storage.bytes_mut()[used..needed].fill(0),
+            Some(storage) if storage.len() >= needed => storage.bytes_mut()[used..needed].fill(self.filler),
             _ => {
                 let mut larger = Storage::new(needed.max(2 * used));
                 larger.bytes_mut()[..used].copy_from_slice(self.bytes());
+                if self.filler != 0 {
+                    larger.bytes_mut()[used..needed].fill(self.filler);
+                }
                 self.storage = Some(larger);
             }
         }

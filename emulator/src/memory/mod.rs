@@ -18,6 +18,7 @@ mod places;
 mod rows;
 mod shared;
 mod storage;
+mod unwritten;
 mod view;
 
 pub(crate) use address::{AddressSlots, Addressing, Request};
@@ -30,4 +31,5 @@ pub(crate) use rows::Rows;
 pub(crate) use shared::{SharedLayout, SharedMemory};
 use storage::Region;
 pub(crate) use storage::Storage;
+pub(crate) use unwritten::Unwritten;
 pub(crate) use view::{Aperture, DeviceMemory, Memory, RegionCache, Thread};

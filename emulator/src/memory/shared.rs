@@ -34,11 +34,11 @@ impl SharedMemory {
         }
     }
 
-    /// A GPU leaves old bytes here. Zeros keep a run from depending on which worker got which block.
+    /// A GPU leaves old bytes here. The filler keeps a run from depending on which worker got which block.
     #[inline]
-    pub(crate) fn clear(&mut self) {
+    pub(crate) fn clear(&mut self, filler: u8) {
         if self.pitch != 0 {
-            self.storage.bytes_mut().fill(0);
+            self.storage.bytes_mut().fill(filler);
         }
     }
 

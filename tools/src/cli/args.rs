@@ -97,6 +97,12 @@ pub(super) struct RunOptions {
     /// Where the lanes of a warp rejoin after a branch
     #[arg(long, value_name = "POLICY", value_enum, default_value_t)]
     reconverge: Reconverge,
+    /// Run blocks and warps in another order, which is the same for the same seed
+    #[arg(long, value_name = "SEED")]
+    schedule: Option<u64>,
+    /// Fill unwritten memory and registers with ones in place of zeros
+    #[arg(long)]
+    poison: bool,
     /// Analyzers to run [default: coalescing,divergence for a PTX file, otherwise none]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = Choice::parser())]
     pub(super) analyze: Option<Vec<Choice>>,
@@ -157,6 +163,7 @@ impl RunOptions {
         let mut options = Options::default();
         options.threads = self.threads.map_or(0, usize::from);
         options.timeout = self.timeout;
+        (options.schedule, options.poison) = (self.schedule, self.poison);
         options.policy = match self.reconverge {
             Reconverge::Frontier => Policy::Frontier,
             Reconverge::Ipdom => Policy::Ipdom,

@@ -1,12 +1,14 @@
 //! The checkers that `--check` can name.
 
 use clap::builder::PossibleValuesParser;
-use ptxemu::trace::checkers::{Checker, Finding};
+use ptxemu::trace::checkers::{Checker, Finding, Init, Memory, Nan};
 
 type Constructor = fn() -> Box<dyn Checker>;
 
-#[rustfmt::skip]
 const CHECKERS: &[(&str, Constructor)] = &[
+    ("memory", || Box::new(Memory::default())),
+    ("init", || Box::new(Init::default())),
+    ("nan", || Box::new(Nan::default())),
 ];
 
 /// Correct code makes infinities too, so `all` leaves this one out.

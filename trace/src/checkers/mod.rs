@@ -2,11 +2,18 @@
 
 mod finding;
 mod findings;
+mod flow;
+mod init;
+mod memory;
+mod nan;
 mod stacks;
 mod suppression;
 
 pub use finding::{Finding, Involved};
 pub use findings::Findings;
+pub use init::Init;
+pub use memory::Memory;
+pub use nan::Nan;
 pub use stacks::{CallStack, CallStacks, Spot};
 pub use suppression::Suppression;
 

@@ -103,6 +103,11 @@ impl CallStacks {
         Spot { pc: event.pc, stack, block: event.block_id, thread }
     }
 
+    /// The PC of the call that an event's lanes are in.
+    pub fn innermost_call(&self, event: &TraceEvent<'_>) -> Option<usize> {
+        self.call(self.spot(event, event.present.first_one()?).stack).map(|call| call.pc)
+    }
+
     /// Spells a spot out, for a finding.
     pub fn involved(&self, role: impl Into<String>, spot: Spot) -> Involved {
         let calls = std::iter::successors(self.call(spot.stack), |call| self.call(call.caller));

@@ -5,6 +5,7 @@ use ptxemu_trace::{OperandPart, WantedOperands};
 
 use super::Decoder;
 use crate::lanes::Bits;
+use crate::lower::Home;
 use crate::lower::draft::{Step, Value};
 
 /// The parts of the wanted operands, and the steps that work out those that aren't plain registers.
@@ -17,6 +18,12 @@ pub(in crate::lower) struct Watched {
 impl Decoder<'_, '_> {
     pub(in crate::lower) fn watch(mut self, wanted: WantedOperands) -> Watched {
         let mut parts = Vec::new();
+        if wanted.stack {
+            parts.extend([
+                (OperandPart::FRAME_BASE, self.scope.frame_base),
+                (OperandPart::STACK_TOP, self.scope.stack_top),
+            ]);
+        }
         for (result, operands) in [(false, wanted.sources), (true, wanted.results)] {
             for operand in Bits(operands) {
                 let mut values = Vec::new();
@@ -30,6 +37,11 @@ impl Decoder<'_, '_> {
     }
 
     fn flatten(&mut self, operand: &Operand, values: &mut Vec<Option<Value>>) {
+        if let Operand::Symbol(symbol, 0) = operand
+            && let Ok(Home::Cells(cells)) = self.home(*symbol)
+        {
+            return values.extend(cells.into_iter().map(Some));
+        }
         let ty = match operand {
             Operand::Vector(items) | Operand::List(items) | Operand::Indexed(items) => {
                 return items.iter().for_each(|item| self.flatten(item, values));

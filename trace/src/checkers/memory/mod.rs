@@ -1,0 +1,106 @@
+//! The bad accesses that land in good memory, and so don't fault.
+
+mod arrays;
+mod leaks;
+mod overruns;
+mod plan;
+mod pointers;
+
+use std::any::Any;
+use std::sync::Arc;
+
+use leaks::Leaks;
+pub(super) use leaks::service;
+use overruns::Overruns;
+use plan::Plan;
+
+use super::{CallStacks, Checker, Finding, Findings};
+use crate::{
+    Dim3, GangEvent, LaunchInfo, Site, Subscription, TraceEvent, TraceGenerator, WantedOperands, forked,
+};
+
+/// Finds accesses that run from one shared or local array into another, and notes leaks of the device heap.
+///
+/// Accesses outside a buffer, a heap block, a block's shared memory or a thread's stack fault without it.
+#[derive(Default)]
+pub struct Memory {
+    /// Of the latest launch.
+    overruns: Option<Overruns>,
+    leaks: Leaks,
+}
+
+impl TraceGenerator for Memory {
+    fn begin_launch(&mut self, launch: &LaunchInfo) {
+        let (mut findings, mut plan): (Findings, _) = Default::default();
+        if let Some(last) = self.overruns.take() {
+            let is_repeat = Arc::ptr_eq(&last.launch.code, &launch.code)
+                && last.launch.shared_bytes == launch.shared_bytes;
+            (findings, plan) = (last.findings, is_repeat.then_some(last.plan));
+        }
+        findings.begin_launch();
+        self.leaks.begin_launch();
+        let plan = plan.unwrap_or_else(|| Arc::new(Plan::new(launch)));
+        self.overruns = Some(Overruns::new(Arc::new(launch.clone()), plan, findings));
+    }
+
+    fn subscribe(&self, site: &Site<'_>) -> Subscription {
+        let is_followed = self.overruns.as_ref().is_some_and(|it| it.plan.agenda.has_event(site.pc));
+        Subscription { before: is_followed || CallStacks::wants(site), after: service(site).is_some() }
+    }
+
+    fn operands(&self, site: &Site<'_>) -> WantedOperands {
+        let wanted = self.overruns.as_ref().map_or(WantedOperands::NONE, |it| it.plan.wanted[site.pc]);
+        match service(site) {
+            Some(_) => {
+                wanted | WantedOperands::sources([site.instruction.operands.len() - 1]).with_results([0])
+            }
+            None => wanted,
+        }
+    }
+
+    fn begin_block(&mut self, block_id: Dim3) {
+        self.overruns.iter_mut().for_each(|overruns| overruns.begin_block(block_id));
+    }
+
+    fn event(&mut self, event: &TraceEvent<'_>) {
+        if let Some(overruns) = &mut self.overruns {
+            overruns.event(event);
+        }
+    }
+
+    fn gang_event(&mut self, gang: &GangEvent<'_>) {
+        self.overruns.iter_mut().for_each(|it| it.gang_event(gang));
+    }
+
+    fn post_event(&mut self, event: &TraceEvent<'_>) {
+        self.overruns.iter().for_each(|overruns| self.leaks.called(event, &overruns.stacks));
+    }
+
+    fn end_block(&mut self, block_id: Dim3) {
+        self.overruns.iter_mut().for_each(|overruns| overruns.end_block(block_id));
+    }
+
+    fn fork(&self) -> Option<Box<dyn TraceGenerator>> {
+        // One block may free what another got.
+        let uses_heap = |it: &&Overruns| it.launch.code.sites().any(|site| service(&site).is_some());
+        let Overruns { launch, plan, .. } = self.overruns.as_ref().filter(|it| !uses_heap(it))?;
+        let overruns = Overruns::new(Arc::clone(launch), Arc::clone(plan), Findings::default());
+        Some(Box::new(Self { overruns: Some(overruns), leaks: Leaks::default() }))
+    }
+
+    fn merge(&mut self, fork: Box<dyn Any>) {
+        if let (Some(own), Some(fork)) = (&mut self.overruns, forked::<Self>(fork).overruns) {
+            own.findings.merge(fork.findings);
+        }
+    }
+}
+
+impl Checker for Memory {
+    fn findings(&self) -> Vec<Finding> {
+        self.overruns
+            .iter()
+            .flat_map(|overruns| overruns.findings.to_vec())
+            .chain(self.leaks.notes())
+            .collect()
+    }
+}
