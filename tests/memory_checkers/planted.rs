@@ -64,7 +64,9 @@ fn uses_of_unwritten_memory_are_found_and_their_look_alikes_are_not() {
 /// The command's status, standard error and report.
 fn command(module: &str, kernel: &str, flags: &str) -> (i32, String, serde_json::Value) {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::copy(Path::new(FOLDER).join(module), folder.path().join(module)).unwrap();
+    for file in [module, "unwritten.cu"] {
+        std::fs::copy(Path::new(FOLDER).join(file), folder.path().join(file)).unwrap();
+    }
     std::fs::write(folder.path().join("run.toml"), format!("module = \"{module}\"\n{}", launch_file(kernel)))
         .unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_ptxemu"));
