@@ -3,7 +3,7 @@
 
 use ptxemu_trace::Reconvergence;
 
-use crate::lanes::{Bits, GANG_WARPS, Mask, Simd};
+use crate::lanes::{GANG_WARPS, Mask};
 
 /// The lanes that last ran together, or took the same side of a branch. They don't overlap.
 #[derive(Default)]
@@ -26,32 +26,40 @@ impl Groups {
         self.groups.clear();
     }
 
+    /// Whether these very lanes were the last to run together.
+    #[inline(always)]
+    pub(super) fn is_latest(&self, present: Mask) -> bool {
+        self.groups.last().is_some_and(|last| *last == present)
+    }
+
     /// These lanes run together now.
     #[inline(always)]
-    pub(super) fn arrive(&mut self, simd: impl Simd, present: Mask, alive: Mask) {
-        self.changes = Changes::default();
-        if self.groups.last() == Some(&present) {
-            return;
+    pub(super) fn arrive(&mut self, present: Mask, alive: Mask) {
+        let mut changes = Changes::default();
+        if !self.is_latest(present) {
+            // Not `retain_mut`: it isn't inlined, and so would lose the vector instructions.
+            let (mut seen, mut kept) = (Mask::NONE, 0);
+            for nth in 0..self.groups.len() {
+                let group = self.groups[nth];
+                let (joining, staying) = (group & present, (group & alive).without(present));
+                count_common_warps(&mut changes.merged, joining, seen);
+                count_common_warps(&mut changes.split, joining, staying);
+                (seen, self.groups[kept]) = (seen | joining, staying);
+                kept += usize::from(!staying.is_empty());
+            }
+            self.groups.truncate(kept);
+            self.groups.push(present);
         }
-        let mut seen = 0;
-        self.groups.retain_mut(|group| {
-            let (joining, staying) = (simd.warps(*group & present), (*group & alive).without(present));
-            Bits(joining & seen).for_each(|warp| self.changes.merged[warp % GANG_WARPS] += 1);
-            Bits(joining & simd.warps(staying)).for_each(|warp| self.changes.split[warp % GANG_WARPS] += 1);
-            (seen, *group) = (seen | joining, staying);
-            !staying.is_empty()
-        });
-        self.groups.push(present);
+        self.changes = changes;
     }
 
     /// Some of the lanes that last arrived go another way than the rest.
     #[inline(always)]
-    pub(super) fn part(&mut self, simd: impl Simd, side: Mask) {
+    pub(super) fn part(&mut self, side: Mask) {
         let Some(last) = self.groups.last_mut() else { return };
         let rest = last.without(side);
         if !side.is_empty() && !rest.is_empty() {
-            Bits(simd.warps(side) & simd.warps(rest))
-                .for_each(|warp| self.changes.split[warp % GANG_WARPS] += 1);
+            count_common_warps(&mut self.changes.split, side, rest);
             *last = side;
             self.groups.push(rest);
         }
@@ -65,4 +73,11 @@ impl Groups {
         record.paths = self.groups.iter().filter(|group| group.0[warp] & alive.0[warp] != 0).count() as u32;
         record
     }
+}
+
+/// Adds 1 for each warp that has lanes in both masks.
+#[inline(always)]
+fn count_common_warps(counts: &mut [u32; GANG_WARPS], a: Mask, b: Mask) {
+    *counts =
+        Mask::from_words(|warp| counts[warp] + (u32::from(a.0[warp] != 0) & u32::from(b.0[warp] != 0))).0;
 }

@@ -40,23 +40,30 @@ pub(crate) struct Probe {
     pub parts: Box<[OperandPart]>,
     /// Whether other paths may run between the probes before and after.
     pub waits: bool,
+    /// Whether it is there only to see lanes meet: nobody wants its events, and it parts none.
+    pub only_meets: bool,
 }
 
 impl Operation for Probe {
+    #[inline(always)]
+    fn shortcut(&self, _: impl Simd, cx: &Context<'_>, _: &Operands) -> bool {
+        self.only_meets && cx.groups.is_latest(cx.lanes.active())
+    }
+
     #[inline(always)]
     fn run(&self, simd: impl Simd, cx: &mut Context<'_>, operands: &Operands) -> Result<(), Stop> {
         let [_, _, guard, choice] = operands.first();
         let (present, guard) = (cx.lanes.active(), cx.lanes.predicate(guard));
         let active = if self.negated { present.without(guard) } else { present & guard };
         if !self.after || self.waits && matches!(self.control, Control::None) {
-            cx.groups.arrive(simd, present, cx.alive);
+            cx.groups.arrive(present, cx.alive);
             match &self.control {
                 Control::None | Control::Exit => {}
-                Control::Branch | Control::Call => cx.groups.part(simd, active),
-                Control::Switch(targets) => part_by(simd, cx, (choice, active), &|index| {
-                    targets.get(index as usize).map(|&it| it as u64)
-                }),
-                Control::CallPointer => part_by(simd, cx, (choice, active), &Some),
+                Control::Branch | Control::Call => cx.groups.part(active),
+                Control::Switch(targets) => {
+                    part_by(cx, (choice, active), &|index| targets.get(index as usize).map(|&it| it as u64))
+                }
+                Control::CallPointer => part_by(cx, (choice, active), &Some),
             }
         }
         let audience = &cx.grid.audiences[self.pc];
@@ -70,17 +77,12 @@ impl Operation for Probe {
 }
 
 /// Parts the active lanes by where their value in a slot sends them.
-fn part_by(
-    simd: impl Simd,
-    cx: &mut Context<'_>,
-    (choice, mut rest): (Slot, Mask),
-    target: &dyn Fn(u64) -> Option<u64>,
-) {
+fn part_by(cx: &mut Context<'_>, (choice, mut rest): (Slot, Mask), target: &dyn Fn(u64) -> Option<u64>) {
     let target = |lane: usize| target(cx.lanes.get(choice, lane));
     while !rest.is_empty() {
         let (mut side, first) = (Mask::NONE, target(rest.first()));
         rest.lanes().filter(|&lane| target(lane) == first).for_each(|lane| side.insert(lane));
-        cx.groups.part(simd, side);
+        cx.groups.part(side);
         rest = rest.without(side);
     }
 }

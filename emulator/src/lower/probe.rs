@@ -42,7 +42,8 @@ pub(super) fn probes(
     };
     let may_part = matches!(control, Control::Switch(_) | Control::CallPointer)
         || guard.is_some() && !matches!(control, Control::None | Control::Exit);
-    if !(wanted.before || wanted.after || may_meet || may_part) {
+    let only_meets = !(wanted.before || wanted.after || may_part);
+    if only_meets && !may_meet {
         return (Vec::new(), None);
     }
 
@@ -80,6 +81,7 @@ pub(super) fn probes(
             transfers: transfers.map(|(describe, _)| describe.clone()),
             parts: parts.iter().map(|&(part, _)| part).collect(),
             waits: lowered.waits(),
+            only_meets,
         };
         let addressing = access.map(|(address, ..)| address.form);
         Step { addressing, ..Step::new(probe.vectorized(), Effect::Reads, Values::new(), inputs, pc) }

@@ -11,8 +11,8 @@ use super::wording::{counted, grouped};
 use super::{Analysis, Analyzer, Place, Remark, Table, Value};
 use crate::segments::Segments;
 use crate::{
-    Dim3, GangEvent, KernelCode, LaunchInfo, Site, Subscription, TraceEvent, TraceGenerator, WARP_SIZE,
-    forked,
+    Dim3, GANG_WARPS, GangEvent, KernelCode, LaunchInfo, Site, Subscription, TraceEvent, TraceGenerator,
+    WARP_SIZE, forked,
 };
 
 const BRANCH_COLUMNS: [&str; 6] =
@@ -55,7 +55,7 @@ impl TraceGenerator for Divergence {
         self.segments = Arc::new(Segments::new(&launch.code));
         self.counters = self.segments.iter().map(counter).collect();
         self.splits = vec![Splits::default(); self.counters.len()];
-        (self.code, self.warps) = (Some(Arc::clone(&launch.code)), Warps::new(launch.block_dim));
+        (self.code, self.warps) = (Some(Arc::clone(&launch.code)), Warps::default());
     }
 
     fn subscribe(&self, site: &Site<'_>) -> Subscription {
@@ -67,12 +67,11 @@ impl TraceGenerator for Divergence {
         let counter = &mut self.counters[index];
         counter.runs += 1;
         counter.missing_lanes += u64::from(lanes.count_zeros());
-        let warp = &mut self.warps.of_block(event.block_id)[event.warp as usize];
-        warp.run(lanes, &counter.pcs, &mut self.splits);
         let targets_part = counter.ending == Ending::Multiway && event.reconvergence.split > 0;
-        if targets_part || counter.ending != Ending::Straight && guard_parts(lanes, event.active.data) {
-            warp.split(lanes, index, &mut self.splits);
-        }
+        let parts =
+            targets_part || counter.ending != Ending::Straight && guard_parts(lanes, event.active.data);
+        self.warps.select(event.block_id);
+        self.warps.run(event.warp, (lanes, &counter.pcs), parts.then_some(index), &mut self.splits);
     }
 
     fn gang_event(&mut self, gang: &GangEvent<'_>) {
@@ -83,14 +82,23 @@ impl TraceGenerator for Divergence {
         }
         counter.runs += u64::from(gang.warps);
         counter.missing_lanes += u64::from(gang.warps * WARP_SIZE as u32 - gang.lanes);
-        let warps = &mut self.warps.of_block(gang.block_id)[gang.first_warp as usize..];
-        for (warp, (&lanes, &active)) in warps.iter_mut().zip(gang.present.iter().zip(gang.active)) {
-            if lanes != 0 {
-                warp.run(lanes, &counter.pcs, &mut self.splits);
-                if guard_parts(lanes, active) && counter.ending == Ending::Guarded {
-                    warp.split(lanes, index, &mut self.splits);
-                }
+        let parting = match counter.ending {
+            Ending::Guarded if *gang.active != [0; GANG_WARPS] && gang.active != gang.present => {
+                (0..GANG_WARPS).fold(0, |bits, nth| {
+                    bits | u32::from(guard_parts(gang.present[nth], gang.active[nth])) << nth
+                })
             }
+            _ => 0,
+        };
+        self.warps.select(gang.block_id);
+        let mut rest = (parting | self.warps.split_ones() >> gang.first_warp) % (1 << GANG_WARPS);
+        while rest != 0 {
+            let nth = rest.trailing_zeros();
+            let (lanes, branch) = (gang.present[nth as usize], (parting >> nth & 1 != 0).then_some(index));
+            if lanes != 0 {
+                self.warps.run(gang.first_warp + nth, (lanes, &counter.pcs), branch, &mut self.splits);
+            }
+            rest &= rest - 1;
         }
     }
 
@@ -108,8 +116,7 @@ impl TraceGenerator for Divergence {
             segments: Arc::clone(&self.segments),
             counters: self.counters.iter().map(unrun).collect(),
             splits: vec![Splits::default(); self.splits.len()],
-            warps: self.warps.fork(),
-            code: None,
+            ..Self::default()
         }))
     }
 
@@ -149,7 +156,7 @@ impl Ending {
 
 #[inline]
 fn guard_parts(present: u32, active: u32) -> bool {
-    active != 0 && active != present
+    (active != 0) & (active != present)
 }
 
 /// The counts of an instruction, a line or the launch.

@@ -7,7 +7,7 @@ pub(super) type Sums = [u32; 3];
 
 const SLOT_BITS: u32 = 9;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Key {
     active: [u32; GANG_WARPS],
     steps: [u64; 2],
@@ -30,17 +30,18 @@ impl Patterns {
         period: u64,
     ) -> Result<Sums, usize> {
         let place = (gang.pc as u64) << 16 | u64::from(gang.first_warp) << 8 | pattern.origin & (period - 1);
-        let key = Key { active: *gang.active, steps: pattern.steps, place };
         let lanes = u64::from(gang.lanes) << 48 ^ u64::from(gang.active[0]) << 24;
         let slot = ((place ^ lanes).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS)) as usize;
         if self.0.is_empty() {
             self.0.resize(1 << SLOT_BITS, Default::default());
         }
         let (known, sums) = &mut self.0[slot];
-        if *known == key {
+        let lanes_differ = known.active.iter().zip(gang.active).fold(0, |any, (old, new)| any | (old ^ new));
+        let [across, down] = pattern.steps;
+        if lanes_differ == 0 && known.place == place && known.steps[0] == across && known.steps[1] == down {
             return Ok(*sums);
         }
-        *known = key;
+        *known = Key { active: *gang.active, steps: pattern.steps, place };
         Err(slot)
     }
 

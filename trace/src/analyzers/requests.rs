@@ -172,14 +172,22 @@ impl Requests {
                 tally.actual += u64::from(actual);
                 tally.ideal += u64::from(ideal);
             }
-            Err(slot) => {
-                let old = self.tallies[gang.pc];
-                gang.each_warp(|event| count(self, event));
-                let new = &self.tallies[gang.pc];
-                let sums = [new.requests - old.requests, new.actual - old.actual, new.ideal - old.ideal];
-                self.patterns.store(slot, sums.map(|sum| sum as u32));
-            }
+            Err(slot) => self.learn(gang, slot, count),
         }
+    }
+
+    #[inline(never)]
+    fn learn(
+        &mut self,
+        gang: &GangEvent<'_>,
+        slot: usize,
+        mut count: impl FnMut(&mut Self, &TraceEvent<'_>),
+    ) {
+        let old = self.tallies[gang.pc];
+        gang.each_warp(|event| count(self, event));
+        let new = &self.tallies[gang.pc];
+        let sums = [new.requests - old.requests, new.actual - old.actual, new.ideal - old.ideal];
+        self.patterns.store(slot, sums.map(|sum| sum as u32));
     }
 
     #[inline]

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use crate::{Dim3, WARP_SIZE};
+use crate::Dim3;
 
 /// What came of one branch's splits.
 #[derive(Clone, Debug, Default)]
@@ -54,7 +54,7 @@ impl OpenSplit {
 
 /// A warp's open splits. They are looked at only when the running lanes change.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Warp {
+struct Warp {
     open: Vec<OpenSplit>,
     running: u32,
     /// Those that `running` has executed, and that no split has been charged for yet.
@@ -64,7 +64,7 @@ pub(super) struct Warp {
 impl Warp {
     /// Those lanes run those instructions.
     #[inline]
-    pub(super) fn run(&mut self, lanes: u32, pcs: &Range<usize>, table: &mut [Splits]) {
+    fn run(&mut self, lanes: u32, pcs: &Range<usize>, table: &mut [Splits]) {
         if self.open.is_empty() {
             return;
         }
@@ -75,7 +75,7 @@ impl Warp {
     }
 
     /// Those lanes go different ways.
-    pub(super) fn split(&mut self, lanes: u32, branch: usize, table: &mut [Splits]) {
+    fn split(&mut self, lanes: u32, branch: usize, table: &mut [Splits]) {
         self.charge(table);
         table[branch].count += 1;
         self.open.push(OpenSplit { branch, lanes, unseen: lanes, sides: SmallVec::new() });
@@ -114,56 +114,80 @@ impl Warp {
     }
 }
 
-/// The warps of the blocks that are running. Those of the latest block are at hand without a search.
+/// The warps of the blocks that are running. Those of the selected block are at hand without a search.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Warps {
-    in_block: usize,
     block_id: Dim3,
-    latest: Vec<Warp>,
-    others: HashMap<Dim3, Vec<Warp>>,
+    selected: Block,
+    others: HashMap<Dim3, Block>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Block {
+    warps: Box<[Warp; 32]>,
+    /// A bit for each warp that has an open split. The others are as good as new.
+    split: u32,
+}
+
+impl Block {
+    fn finish(&mut self, table: &mut [Splits]) {
+        while self.split != 0 {
+            self.warps[self.split.trailing_zeros() as usize].finish(table);
+            self.split &= self.split - 1;
+        }
+    }
 }
 
 impl Warps {
-    pub(super) fn new(block_dim: Dim3) -> Self {
-        Self { in_block: block_dim.volume().div_ceil(WARP_SIZE as u64) as usize, ..Self::default() }
-    }
-
-    pub(super) fn fork(&self) -> Self {
-        Self { in_block: self.in_block, ..Self::default() }
-    }
-
     #[inline]
-    pub(super) fn of_block(&mut self, block_id: Dim3) -> &mut [Warp] {
-        if block_id != self.block_id || self.latest.is_empty() {
-            self.select(block_id);
+    pub(super) fn select(&mut self, block_id: Dim3) {
+        if block_id != self.block_id && (self.selected.split != 0 || !self.others.is_empty()) {
+            self.exchange(block_id);
         }
-        &mut self.latest
+        self.block_id = block_id;
+    }
+
+    #[cold]
+    fn exchange(&mut self, block_id: Dim3) {
+        if self.selected.split != 0 {
+            self.others.insert(self.block_id, mem::take(&mut self.selected));
+        }
+        if let Some(block) = self.others.remove(&block_id) {
+            self.selected = block;
+        }
+    }
+
+    /// A bit for each warp of the selected block that is split. The others needn't be told what they run.
+    #[inline]
+    pub(super) fn split_ones(&self) -> u32 {
+        self.selected.split
+    }
+
+    /// Lanes of a warp of the selected block run those instructions, and then `branch` parts them, if there is one.
+    #[inline]
+    pub(super) fn run(
+        &mut self,
+        warp: u32,
+        (lanes, pcs): (u32, &Range<usize>),
+        branch: Option<usize>,
+        table: &mut [Splits],
+    ) {
+        let (Block { warps, split }, bit) = (&mut self.selected, 1 << warp);
+        let warp = &mut warps[warp as usize];
+        warp.run(lanes, pcs, table);
+        if let Some(branch) = branch {
+            warp.split(lanes, branch, table);
+        }
+        *split = if warp.open.is_empty() { *split & !bit } else { *split | bit };
     }
 
     pub(super) fn end_block(&mut self, block_id: Dim3, table: &mut [Splits]) {
-        self.of_block(block_id)
-            .iter_mut()
-            .filter(|warp| !warp.open.is_empty())
-            .for_each(|warp| warp.finish(table));
+        self.select(block_id);
+        self.selected.finish(table);
     }
 
     /// Ends the blocks that a fault left unfinished.
     pub(super) fn end_all(&mut self, table: &mut [Splits]) {
-        self.others.values_mut().flatten().chain(&mut self.latest).for_each(|warp| warp.finish(table));
-    }
-
-    #[cold]
-    fn select(&mut self, block_id: Dim3) {
-        // Warps with no open split are as good as new, and keep their allocations.
-        if self.latest.iter().any(|warp| !warp.open.is_empty()) {
-            self.others.insert(self.block_id, mem::take(&mut self.latest));
-        }
-        if !self.others.is_empty()
-            && let Some(warps) = self.others.remove(&block_id)
-        {
-            self.latest = warps;
-        }
-        self.latest.resize_with(self.in_block, Warp::default);
-        self.block_id = block_id;
+        self.others.values_mut().chain([&mut self.selected]).for_each(|block| block.finish(table));
     }
 }
