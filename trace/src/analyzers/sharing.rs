@@ -1,5 +1,3 @@
-use std::collections::BTreeMap;
-
 use ptxemu_parser::ir::Opcode;
 use rustc_hash::FxHashMap;
 
@@ -39,9 +37,12 @@ pub struct Sharing {
     /// For each cluster that is running: its shared memory, and how many of its blocks have ended.
     shared: FxHashMap<Dim3, (Writers, u64)>,
     ledger: Ledger<9>,
-    /// The bytes passed over each distance, by the reader's PC, the writer's, and the space.
-    flows: FxHashMap<(usize, u32, Space), [u64; 3]>,
+    /// By the reader's PC.
+    flows: Vec<Vec<Flow>>,
 }
+
+/// A writer's PC and a space, with the bytes that passed over each distance.
+type Flow = ((u32, Space), [u64; 3]);
 
 /// 0 within a warp, 1 between the warps of a block, and 2 between blocks. `None` if they are the same thread.
 fn distance(writer: Writer, reader: Writer) -> Option<usize> {
@@ -53,23 +54,31 @@ fn distance(writer: Writer, reader: Writer) -> Option<usize> {
     }
 }
 
+/// A reader has few writers, so a search beats a hash.
+#[inline]
+fn flow(flows: &mut Vec<Flow>, source: (u32, Space)) -> &mut [u64; 3] {
+    let nth = flows.iter().position(|(known, _)| *known == source).unwrap_or_else(|| {
+        flows.push((source, [0; 3]));
+        flows.len() - 1
+    });
+    &mut flows[nth].1
+}
+
 impl Sharing {
     fn cluster(&self, Dim3 { x, y, z }: Dim3) -> Dim3 {
         Dim3::new(x / self.cluster_dim.x, y / self.cluster_dim.y, z / self.cluster_dim.z)
     }
 
     fn flow_listing(&self) -> Listing {
-        let entries =
-            BTreeMap::from_iter(&self.flows).into_iter().filter_map(|(&(reader, writer, space), bytes)| {
-                let (reader, writer) = (self.ledger.place(reader)?, self.ledger.place(writer as usize)?);
-                let space = if space == Space::Shared { "shared" } else { "global" };
-                let values = [writer.pc as u64, writer.ptx_line.into(), bytes[0], bytes[1], bytes[2]];
-                Some((
-                    format!("{writer} -> {reader} in {space} memory"),
-                    Some(reader),
-                    values.map(Value::Count),
-                ))
-            });
+        let mut flows: Vec<_> =
+            (0..).zip(&self.flows).flat_map(|(pc, flows)| flows.iter().map(move |flow| (pc, flow))).collect();
+        flows.sort_unstable();
+        let entries = flows.into_iter().filter_map(|(reader, &((writer, space), bytes))| {
+            let (reader, writer) = (self.ledger.place(reader)?, self.ledger.place(writer as usize)?);
+            let space = if space == Space::Shared { "shared" } else { "global" };
+            let values = [writer.pc as u64, writer.ptx_line.into(), bytes[0], bytes[1], bytes[2]];
+            Some((format!("{writer} -> {reader} in {space} memory"), Some(reader), values.map(Value::Count)))
+        });
         let columns = [
             "writer_pc",
             "writer_ptx_line",
@@ -83,8 +92,12 @@ impl Sharing {
 
 impl TraceGenerator for Sharing {
     fn begin_launch(&mut self, launch: &LaunchInfo) {
-        *self =
-            Self { cluster_dim: launch.cluster_dim, ledger: Ledger::new(&launch.code), ..Self::default() };
+        *self = Self {
+            cluster_dim: launch.cluster_dim,
+            ledger: Ledger::new(&launch.code),
+            flows: vec![Vec::new(); launch.code.len()],
+            ..Self::default()
+        };
     }
 
     fn subscribe(&self, site: &Site<'_>) -> Subscription {
@@ -96,6 +109,7 @@ impl TraceGenerator for Sharing {
     fn event(&mut self, event: &TraceEvent<'_>) {
         let (block, cluster) = (event.grid_dim.index(event.block_id), self.cluster(event.block_id));
         let (shared, counts) = (&mut self.shared.entry(cluster).or_default().0, &mut self.ledger[event.pc]);
+        let flows = &mut self.flows[event.pc];
         for_each_touch(event, |touch| {
             let (writers, read) = match touch.space {
                 Space::Shared => (&mut *shared, SHARED),
@@ -110,7 +124,7 @@ impl TraceGenerator for Sharing {
                 writers.read(touch.address, last_byte(&touch), |writer, bytes| {
                     if let Some(distance) = distance(writer, this) {
                         counts[read + 1 + distance] += bytes;
-                        self.flows.entry((event.pc, writer.pc, touch.space)).or_default()[distance] += bytes;
+                        flow(flows, (writer.pc, touch.space))[distance] += bytes;
                     }
                 });
             }

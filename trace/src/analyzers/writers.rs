@@ -18,8 +18,9 @@ pub(super) struct Writer {
 pub(super) struct Writers(FxHashMap<u64, Vec<Option<Writer>>>);
 
 /// Cuts a run of bytes into pages, each with its first and last offset there.
+#[inline]
 fn pages(first: u64, last: u64) -> impl Iterator<Item = (u64, u64, u64)> {
-    (first / PAGE..=last / PAGE)
+    (first / PAGE..last / PAGE + 1)
         .map(move |page| (page, first.saturating_sub(page * PAGE), (last - page * PAGE).min(PAGE - 1)))
 }
 
@@ -36,11 +37,12 @@ impl Writers {
     }
 
     /// Visits the writers of these bytes, each with some number of the bytes that it wrote.
+    #[inline]
     pub(super) fn read(&self, first: u64, last: u64, mut visit: impl FnMut(Writer, u64)) {
         for (page, first, last) in pages(first, last) {
             let Some(cells) = self.0.get(&page) else { continue };
             let shift = cell_shift(cells);
-            for cell in first >> shift..=last >> shift {
+            for cell in first >> shift..(last >> shift) + 1 {
                 if let Some(writer) = cells[cell as usize] {
                     visit(writer, ((cell + 1) << shift).min(last + 1) - (cell << shift).max(first));
                 }
@@ -49,6 +51,7 @@ impl Writers {
     }
 }
 
+#[inline]
 fn cell_shift(cells: &[Option<Writer>]) -> u32 {
-    (PAGE / cells.len() as u64).ilog2()
+    PAGE.ilog2() - cells.len().trailing_zeros()
 }
