@@ -9,7 +9,7 @@ mod mask;
 mod registers;
 mod simd;
 mod slot;
-mod truncate;
+mod vector;
 
 pub(crate) use affine::Affine;
 pub(crate) use eight::Eight;
@@ -22,4 +22,4 @@ pub(crate) use registers::{Activation, Lanes, RegisterFile, Shape, Source, Warp}
 pub(crate) use simd::Avx2;
 pub(crate) use simd::{Portable, Simd};
 pub(crate) use slot::{Class, LiveSet, Slot};
-pub(crate) use truncate::truncate;
+pub(crate) use vector::Vector;

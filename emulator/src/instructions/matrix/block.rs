@@ -1,14 +1,13 @@
 //! Multiplies planes into 8 by 8 results. A row of results is one vector.
 
-use std::ops::RangeInclusive;
-
-use super::dot::{ABSENT, Datapath, Term, nearest_half};
+use super::dot::{ABSENT, Datapath, Term};
 use super::plane::Plane;
+use super::scaling::Scaling;
 use super::{ROW_WORDS, SIDE};
-use crate::lanes::{Bits, Row, Simd, truncate};
+use crate::lanes::{Bits, Row, Simd, Vector, WARP};
 
-/// The bits of `f32` or `s32` results, by row and column.
-pub(super) type Block = [[u32; SIDE]; SIDE];
+/// The bits of `f32` or `s32` results, row after row, in two bands.
+pub(super) type Block = [Row<u32>; 2];
 
 /// Says which vector of B each element of A multiplies.
 pub(super) trait Pairing: Copy {
@@ -46,28 +45,25 @@ pub(super) struct Factors<'a, P> {
 /// One element of A, and the eight of B that it multiplies.
 struct Pair<'a> {
     a: u32,
-    a_exponent: i32,
+    a_exponent: u32,
     b: &'a [u32; SIDE],
-    b_exponents: &'a [i32; SIDE],
+    b_exponents: &'a [u32; SIDE],
 }
 
 impl Pair<'_> {
     #[inline(always)]
-    fn product(&self, column: usize) -> f32 {
-        f32::from_bits(self.a) * f32::from_bits(self.b[column])
+    fn products<S: Simd>(&self, simd: S) -> Vector<S> {
+        Vector::splat(simd, self.a).mul_f32(Vector::new(simd, *self.b))
+    }
+
+    #[inline(always)]
+    fn exponents<S: Simd>(&self, simd: S) -> Vector<S> {
+        Vector::splat(simd, self.a_exponent).add_i32(Vector::new(simd, *self.b_exponents))
     }
 }
 
 /// The rows that are worked on together: as many as leave the host enough registers.
-const BAND: usize = 4;
-
-/// While the greatest exponent is in this range, an `f32` holds every product that counts, and the result, exactly.
-const TAME: RangeInclusive<i32> = -100..=120;
-
-#[inline(always)]
-fn power_of_two(exponent: i32) -> f32 {
-    f32::from_bits(((127 + exponent) as u32) << 23)
-}
+const BAND: usize = WARP / SIDE;
 
 impl<'a, P: Pairing> Factors<'a, P> {
     #[inline(always)]
@@ -83,89 +79,52 @@ impl<'a, P: Pairing> Factors<'a, P> {
         }
     }
 
-    /// Visits every term of the band of rows that starts at `first`, with its row's place in the band.
+    /// Folds the terms of each result in a band into its `rows`. `step` gets a row's place in the band.
     #[inline(always)]
-    fn for_each(&self, first: usize, mut visit: impl FnMut(usize, Pair<'a>)) {
+    fn fold<S: Simd>(
+        &self,
+        band: usize,
+        mut rows: [Vector<S>; BAND],
+        step: impl Fn(Vector<S>, usize, Pair<'a>) -> Vector<S>,
+    ) -> [Vector<S>; BAND] {
         for plane in 0..self.a.len() {
             for term in 0..ROW_WORDS {
-                for row in 0..BAND {
-                    visit(row, self.pair(plane, first % SIDE / BAND * BAND + row, term));
+                for (row, so_far) in rows.iter_mut().enumerate() {
+                    *so_far = step(*so_far, row, self.pair(plane, band % 2 * BAND + row, term));
                 }
             }
         }
+        rows
     }
 
     /// One step of [`Datapath::dot`] for each result.
     #[inline(always)]
     pub(super) fn add_floats(&self, simd: impl Simd, datapath: Datapath, block: &mut Block) {
-        for first in [0, BAND] {
-            let mut greatest = [[2 * ABSENT; SIDE]; BAND];
-            self.for_each(
-                first,
+        for (band, accumulators) in block.iter_mut().enumerate() {
+            let greatest = self.fold(
+                band,
+                [Vector::splat(simd, ABSENT as u32); BAND],
                 #[inline(always)]
-                |row, pair| {
-                    for (column, greatest) in greatest[row].iter_mut().enumerate() {
-                        *greatest = (pair.a_exponent + pair.b_exponents[column]).max(*greatest);
-                    }
-                },
+                |greatest, _, pair| greatest.max_i32(pair.exponents(simd)),
             );
-            let band = &mut block[first..first + BAND];
-            let (greatest, old) = (greatest.as_flattened(), band.as_flattened_mut());
-            let (mut scales, mut units, mut wild) =
-                (Row::<f32>::default(), Row::<f32>::default(), Row::default());
-            let mut scaled_old = Row::<f32>::default();
-            for at in 0..BAND * SIDE {
-                let exponent = greatest[at].max(datapath.accumulator_exponent(f32::from_bits(old[at])));
-                let tamed = exponent.clamp(*TAME.start(), *TAME.end());
-                wild[at] = u32::from((tamed != exponent) & (exponent > ABSENT / 2)).wrapping_neg();
-                scales[at] = power_of_two(datapath.kept_bits - tamed);
-                units[at] = power_of_two(tamed - datapath.kept_bits);
-                scaled_old[at] = f32::from_bits(old[at]) * scales[at];
+            let mut scaling = Scaling::new(datapath, &Vector::join(greatest), accumulators);
+            let scales = Vector::split(simd, &scaling.scales);
+            let mut starts = Vector::split(simd, accumulators);
+            for row in 0..BAND {
+                starts[row] = starts[row].mul_f32(scales[row]).truncate();
             }
-
-            let mut sums = [[0i32; SIDE]; BAND];
-            self.for_each(
-                first,
+            let sums = self.fold(
+                band,
+                starts,
                 #[inline(always)]
-                |row, pair| {
-                    let mut scaled = [0.0; SIDE];
-                    for column in 0..SIDE {
-                        scaled[column] = pair.product(column) * scales[row * SIDE + column];
-                    }
-                    let terms = truncate(simd, scaled);
-                    for column in 0..SIDE {
-                        sums[row][column] = sums[row][column].wrapping_add(terms[column]);
-                    }
-                },
+                |sum, row, pair| sum.add_i32(pair.products(simd).mul_f32(scales[row]).truncate()),
             );
-
-            let (sums, last) = (sums.as_flattened(), truncate(simd, scaled_old));
-            let (mut results, mut magnitudes, mut cuts) =
-                (Row::<u32>::default(), Row::default(), Row::default());
-            for at in 0..BAND * SIDE {
-                // The products alone can't overflow.
-                let total = sums[at].wrapping_add(last[at]);
-                let magnitude = total.unsigned_abs();
-                wild[at] |= ((total ^ sums[at]) & (total ^ last[at])) as u32 | magnitude;
-                // With the first bit that doesn't fit cleared, rounding to nearest goes towards zero.
-                let cut = (magnitude & !(magnitude >> 24)) as i32 as f32;
-                results[at] = (cut * units[at]).to_bits() | total as u32 & 1 << 31;
-                (magnitudes[at], cuts[at]) = (magnitude as i32, cut);
+            let mut results = scaling.finish(&Vector::join(sums));
+            for at in Bits(simd.pack(&scaling.wild)) {
+                results[at] =
+                    self.one_float(datapath, (band * BAND + at / SIDE, at % SIDE), accumulators[at]);
             }
-            if datapath.half {
-                // Rounding to odd first makes the second rounding harmless.
-                let cuts = truncate(simd, cuts);
-                for at in 0..BAND * SIDE {
-                    let odd = results[at] | u32::from(cuts[at] != magnitudes[at]);
-                    results[at] = nearest_half(f32::from_bits(odd)).to_bits();
-                }
-            } else {
-                results.iter_mut().for_each(|result| *result &= datapath.result_mask());
-            }
-            for at in Bits(simd.pack(&wild)) {
-                results[at] = self.one_float(datapath, (first + at / SIDE, at % SIDE), old[at]);
-            }
-            old.copy_from_slice(&results);
+            *accumulators = results;
         }
     }
 
@@ -174,7 +133,7 @@ impl<'a, P: Pairing> Factors<'a, P> {
         let products = (0..self.a.len() * ROW_WORDS).map(|nth| {
             let pair = self.pair(nth / ROW_WORDS, row, nth % ROW_WORDS);
             let [a, b] = [pair.a, pair.b[column]].map(|bits| f64::from(f32::from_bits(bits)));
-            Term { value: a * b, exponent: pair.a_exponent + pair.b_exponents[column] }
+            Term { value: a * b, exponent: pair.a_exponent as i32 + pair.b_exponents[column] as i32 }
         });
         datapath.dot(products, f32::from_bits(accumulator)).to_bits()
     }
@@ -182,40 +141,116 @@ impl<'a, P: Pairing> Factors<'a, P> {
     /// No sum of products reaches 2^24, so `f32` arithmetic is exact.
     #[inline(always)]
     pub(super) fn add_integers(&self, simd: impl Simd, saturates: bool, block: &mut Block) {
-        for first in [0, BAND] {
-            let mut sums = Row::<f32>::default();
-            self.for_each(
-                first,
+        for (band, accumulators) in block.iter_mut().enumerate() {
+            let [a, b, c, d] = self.fold(
+                band,
+                [Vector::splat(simd, 0); BAND],
                 #[inline(always)]
-                |row, pair| {
-                    for column in 0..SIDE {
-                        sums[row * SIDE + column] += pair.product(column);
-                    }
-                },
+                |sum, _, pair| sum.add_f32(pair.products(simd)),
             );
-            for (result, sum) in
-                block[first..first + BAND].as_flattened_mut().iter_mut().zip(truncate(simd, sums))
-            {
-                let old = *result as i32;
-                *result = if saturates { old.saturating_add(sum) } else { old.wrapping_add(sum) } as u32;
+            let sums = Vector::join([a.truncate(), b.truncate(), c.truncate(), d.truncate()]);
+            for at in 0..WARP {
+                let (old, sum) = (accumulators[at] as i32, sums[at] as i32);
+                accumulators[at] =
+                    if saturates { old.saturating_add(sum) } else { old.wrapping_add(sum) } as u32;
             }
         }
     }
 
     /// Counts the bits that differ between the factors, or else those that both have set.
     #[inline(always)]
-    pub(super) fn add_bits(&self, differing: bool, block: &mut Block) {
-        for first in [0, BAND] {
-            self.for_each(
-                first,
+    pub(super) fn add_bits(&self, simd: impl Simd, differing: bool, block: &mut Block) {
+        for (band, accumulators) in block.iter_mut().enumerate() {
+            let counts = self.fold(
+                band,
+                Vector::split(simd, accumulators),
                 #[inline(always)]
-                |row, pair| {
-                    for (result, b) in block[first + row].iter_mut().zip(pair.b) {
-                        let bits = if differing { pair.a ^ b } else { pair.a & b };
-                        *result = result.wrapping_add(bits.count_ones());
-                    }
+                |count, _, Pair { a, b, .. }| {
+                    count.add_i32(Vector::new(
+                        simd,
+                        b.map(|b| if differing { a ^ b } else { a & b }.count_ones()),
+                    ))
                 },
             );
+            *accumulators = Vector::join(counts);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ptxemu_parser::ir::Type;
+
+    use super::super::plane::Elements;
+    use super::*;
+    use crate::lanes::Portable;
+    use crate::numeric::Format;
+
+    /// Rows of random words, each with the bits of `keep` left free and those of `set` set.
+    fn random_row(state: &mut u64, [keep, set]: [u32; 2]) -> Row<u32> {
+        std::array::from_fn(|_| {
+            *state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+            (*state >> 32) as u32 & keep | set
+        })
+    }
+
+    /// Gives how many results were numbers other than zero.
+    fn compare(simd: impl Simd, ty: Type, datapath: Datapath, [of_factors, of_sums]: [[u32; 2]; 2]) -> usize {
+        let (elements, mut state, mut numbers) = (Elements::new(ty), 1, 0);
+        for _ in 0..20 {
+            let [a, b] = [(); 2].map(|()| {
+                let tiles = [(); 2].map(|()| random_row(&mut state, of_factors));
+                let planes =
+                    (0..2 * elements.planes_per_tile).map(|nth| elements.plane(&tiles[nth % 2], nth / 2));
+                planes.collect::<Vec<_>>()
+            });
+            let mut before = [(); 2].map(|()| random_row(&mut state, of_sums));
+            if datapath.half {
+                before = before.map(|row| row.map(|bits| Format::F16.widen(bits >> 16).to_bits()));
+            }
+            let (factors, mut after) = (Factors { a: &a, b: &b, pairing: Dense }, before);
+            factors.add_floats(simd, datapath, &mut after);
+            for (at, (&old, &new)) in before.as_flattened().iter().zip(after.as_flattened()).enumerate() {
+                let wanted = factors.one_float(datapath, (at / SIDE, at % SIDE), old);
+                assert_eq!(new, wanted, "{ty:?}, {datapath:?}, {of_factors:x?}, {of_sums:x?}");
+                numbers += usize::from(f32::from_bits(new).is_normal());
+            }
+        }
+        numbers
+    }
+
+    #[test]
+    fn vectors_agree_with_the_model() {
+        // Any; near 1; so near 2 that sums wrap; tiny; with few bits, so that there are ties; zero.
+        let factors = [
+            [!0, 0],
+            [0x87ff_87ff, 0x3800_3800],
+            [0x000f_000f, 0x3ff0_3ff0],
+            [0x9fff_9fff, 0],
+            [0x8e01_8e01, 0x2000_2000],
+            [0x8000_8000, 0],
+        ];
+        let sums =
+            [[!0, 0], [0x83ff_ffff, 0x3c00_0000], [0xffff, 0x3fff_0000], [0x80ff_ffff, 0], [0x8000_0000, 0]];
+        let (usual, fp8) = (Datapath::USUAL_BITS, Datapath::FP8_BITS);
+        let forms = [
+            (Type::F16, usual, false),
+            (Type::F16, usual, true),
+            (Type::Bf16, usual, false),
+            (Type::Tf32, usual, false),
+            (Type::E4m3, fp8, false),
+            (Type::E5m2, fp8, true),
+        ];
+        for (ty, kept_bits, half) in forms {
+            let (datapath, mut numbers) = (Datapath { kept_bits, half }, 0);
+            for masks in factors.iter().flat_map(|&factors| sums.map(|sums| [factors, sums])) {
+                numbers += compare(Portable, ty, datapath, masks);
+                #[cfg(target_arch = "x86_64")]
+                if let Some(avx2) = crate::lanes::Avx2::detect() {
+                    compare(avx2, ty, datapath, masks);
+                }
+            }
+            assert!(numbers > 10_000, "only {numbers} results of {ty:?} were numbers");
         }
     }
 }

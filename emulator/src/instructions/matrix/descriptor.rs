@@ -23,12 +23,10 @@ pub(super) struct Descriptor {
     transposed: bool,
 }
 
-const FIELD: u32 = 0x3fff;
-
 impl Descriptor {
     #[inline(always)]
     pub(super) fn new(bits: u64, transposed: bool) -> Self {
-        let [start, leading, stride] = [0, 16, 32].map(|at| (bits >> at) as u32 & FIELD);
+        let [start, leading, stride] = [0, 16, 32].map(|at| (bits >> at) as u32 & 0x3fff);
         let width = [1, 8, 4, 2][(bits >> 62) as usize];
         Self { start, leading, stride, base: (bits >> 49) as u32 & 7, width, transposed }
     }
@@ -41,7 +39,7 @@ impl Descriptor {
         let (run, within) = (along >> self.width.ilog2(), along & (self.width - 1));
         let plain = self.start + run * self.leading + across * self.stride + row * self.width + within;
         let shuffled = plain ^ (plain / 8).wrapping_sub(self.base) & (self.width - 1);
-        u64::from((memory.rank << CLUSTER_RANK_SHIFT) | ((shuffled & FIELD) * ROW_BYTES))
+        u64::from((memory.rank << CLUSTER_RANK_SHIFT) | (shuffled * ROW_BYTES))
     }
 
     /// Reads a tile on behalf of a lane of the gang, and turns it so that its rows run along *k*.

@@ -44,11 +44,22 @@ impl Datapath {
     pub(super) const FP8_BITS: i32 = 13;
 
     #[inline(always)]
-    pub(super) fn accumulator_exponent(self, value: f32) -> i32 {
-        exponent(value, if self.half { LEAST_F16_EXPONENT } else { LEAST_F32_EXPONENT })
+    fn least_exponent(self) -> i32 {
+        if self.half { LEAST_F16_EXPONENT } else { LEAST_F32_EXPONENT }
     }
 
-    /// The bits of an `f32` result that can be set: it has no more fraction bits than the terms.
+    #[inline(always)]
+    pub(super) fn accumulator_exponent(self, value: f32) -> i32 {
+        exponent(value, self.least_exponent())
+    }
+
+    /// Terms are aligned as if the greatest exponent were at least this: 7 below the result's least.
+    #[inline(always)]
+    pub(super) fn floor(self) -> i32 {
+        self.least_exponent() - 7
+    }
+
+    /// The bits of an `f32` result that can be set: it keeps no more fraction bits than the terms.
     #[inline(always)]
     pub(super) fn result_mask(self) -> u32 {
         !0 << (23 - self.kept_bits).max(0)
@@ -62,7 +73,7 @@ impl Datapath {
         if !plain_sum.is_finite() {
             return single::canonical(plain_sum as f32);
         }
-        let greatest = terms.clone().fold(ABSENT / 2, |greatest, term| greatest.max(term.exponent));
+        let greatest = terms.clone().fold(self.floor(), |greatest, term| greatest.max(term.exponent));
         let unit = f64::from_bits(((1023 + greatest - self.kept_bits) as u64) << 52);
         let units: i64 = terms.map(|term| (term.value / unit) as i64).sum();
         self.round(units as f64 * unit)

@@ -85,12 +85,12 @@ impl Operation for Multiply {
             &cx.lanes,
             (aligned::inputs(operands), operands.outputs()),
             #[inline(always)]
-            |_, rows| {
+            |warp, rows| {
                 let (accumulator, rest) = rows.split_at_mut(product.accumulator_registers());
                 let (a, rest) = rest.split_at_mut(product.a_registers());
                 let (b, metadata) = rest.split_at_mut(product.b_registers());
                 right.clear();
-                product.read_a(simd, a, metadata, &mut left);
+                product.read_a(simd, warp, [a, metadata], &mut left)?;
                 product.read_b(simd, b, &mut right);
                 product.accumulate(simd, &left, &right, accumulator);
                 Ok(())

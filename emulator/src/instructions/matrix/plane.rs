@@ -4,8 +4,7 @@ use ptxemu_parser::ir::Type;
 use smallvec::SmallVec;
 
 use super::dot::{LEAST_F16_EXPONENT, LEAST_F32_EXPONENT, exponent};
-use super::{ROW_WORDS, SIDE};
-use crate::lanes::{Row, WARP};
+use crate::lanes::{Row, Simd, Vector, WARP};
 use crate::numeric::Format;
 
 /// One element from each word of a tile: four terms of each of its rows.
@@ -16,7 +15,8 @@ use crate::numeric::Format;
 pub(super) struct Plane {
     /// The bits of `f32` values. For `.b1`, the words as they are.
     pub values: Row<u32>,
-    pub exponents: Row<i32>,
+    /// The bits of `i32` values.
+    pub exponents: Row<u32>,
 }
 
 pub(super) type Planes = SmallVec<[Plane; 8]>;
@@ -25,6 +25,8 @@ pub(super) type Planes = SmallVec<[Plane; 8]>;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Elements {
     pub ty: Type,
+    bits: u32,
+    pub planes_per_tile: usize,
     /// The exponent that subnormals count as having.
     least_exponent: i32,
     /// The sign bit, if they are negated.
@@ -38,7 +40,8 @@ impl Elements {
             Type::E5m2 | Type::F16 => LEAST_F16_EXPONENT,
             _ => LEAST_F32_EXPONENT,
         };
-        Self { ty, least_exponent, negation: 0 }
+        let planes_per_tile = if ty == Type::B1 { 1 } else { 32 / ty.bits() as usize };
+        Self { ty, bits: ty.bits(), planes_per_tile, least_exponent, negation: 0 }
     }
 
     /// The same elements, converted to `f16` before they are multiplied.
@@ -50,16 +53,11 @@ impl Elements {
         Self { negation: self.negation ^ 1 << 31, ..self }
     }
 
-    #[inline(always)]
-    pub(super) fn planes_per_tile(self) -> usize {
-        if self.ty == Type::B1 { 1 } else { 32 >> self.ty.bits().ilog2() }
-    }
-
     /// The `nth` element of each word.
     #[inline(always)]
     pub(super) fn plane(self, tile: &Row<u32>, nth: usize) -> Plane {
         let mut plane = Plane { values: *tile, exponents: [0; WARP] };
-        let shift = nth as u32 * self.ty.bits();
+        let shift = nth as u32 * self.bits;
         macro_rules! each {
             (|$bits:ident| $value:expr) => {
                 for word in &mut plane.values {
@@ -76,14 +74,14 @@ impl Elements {
             Type::E5m2 => each!(|bits| Format::E5M2.widen(bits)),
             Type::B1 => return plane,
             integer => {
-                let mask = (1 << integer.bits()) - 1;
-                let sign = i32::from(integer.is_signed()) << (integer.bits() - 1);
+                let mask = (1 << self.bits) - 1;
+                let sign = i32::from(integer.is_signed()) << (self.bits - 1);
                 each!(|bits| ((bits as i32 & mask ^ sign) - sign) as f32);
                 return plane;
             }
         }
         for lane in 0..WARP {
-            plane.exponents[lane] = exponent(f32::from_bits(plane.values[lane]), self.least_exponent);
+            plane.exponents[lane] = exponent(f32::from_bits(plane.values[lane]), self.least_exponent) as u32;
         }
         plane
     }
@@ -91,10 +89,9 @@ impl Elements {
 
 /// The first word of each of a tile's rows, then the second of each, and so on.
 #[inline(always)]
-pub(super) fn turn(tile: &Row<u32>) -> Row<u32> {
-    let mut turned = Row::default();
-    for lane in 0..WARP {
-        turned[lane] = tile[lane % SIDE * ROW_WORDS + lane / SIDE];
-    }
-    turned
+pub(super) fn turn(simd: impl Simd, tile: &Row<u32>) -> Row<u32> {
+    let [a, b, c, d] = Vector::split(simd, tile);
+    let ([upper_even, upper_odd], [lower_even, lower_odd]) = (a.unzip(b), c.unzip(d));
+    let ([first, third], [second, fourth]) = (upper_even.unzip(lower_even), upper_odd.unzip(lower_odd));
+    Vector::join([first, second, third, fourth])
 }

@@ -7,7 +7,8 @@ use super::block::{Block, Dense, Factors, Pairing};
 use super::dot::Datapath;
 use super::plane::{Elements, Plane, Planes, turn};
 use super::sparse::Sparsity;
-use crate::lanes::{Row, Simd, WARP};
+use crate::execute::Stop;
+use crate::lanes::{Row, Simd, Vector, WARP, Warp};
 use crate::lower::{Decoded, Decoder, refuse};
 use crate::numeric::{Format, single};
 
@@ -104,14 +105,23 @@ impl Product {
 
     /// A's tiles go by *k*, then by half. Unless it is dense, `metadata` has one register.
     #[inline(always)]
-    pub(super) fn read_a(&self, simd: impl Simd, tiles: &[Row<u32>], metadata: &[Row<u32>], left: &mut Left) {
+    pub(super) fn read_a(
+        &self,
+        simd: impl Simd,
+        warp: Warp,
+        [tiles, metadata]: [&[Row<u32>]; 2],
+        left: &mut Left,
+    ) -> Result<(), Stop> {
+        if let Some(sparsity) = self.sparsity {
+            sparsity.check(tiles, &metadata[0], warp)?;
+        }
         simd.outlined(
             #[inline(always)]
             || {
                 left.planes.clear();
                 left.partners.clear();
                 for half in 0..self.halves {
-                    for nth in 0..self.a.planes_per_tile() {
+                    for nth in 0..self.a.planes_per_tile {
                         for deep in 0..self.depth {
                             left.planes.push(self.a.plane(&tiles[deep * self.halves + half], nth));
                             if let Some(sparsity) = self.sparsity {
@@ -122,6 +132,7 @@ impl Product {
                 }
             },
         );
+        Ok(())
     }
 
     /// Appends the planes for eight columns of B, whose tiles are spoilt.
@@ -131,9 +142,9 @@ impl Product {
             #[inline(always)]
             || {
                 for tile in &mut *tiles {
-                    *tile = turn(tile);
+                    *tile = turn(simd, tile);
                 }
-                for nth in 0..self.b.planes_per_tile() {
+                for nth in 0..self.b.planes_per_tile {
                     for tile in &*tiles {
                         planes.push(self.b.plane(tile, nth));
                     }
@@ -148,14 +159,12 @@ impl Product {
         simd.outlined(
             #[inline(always)]
             || {
-                let (count, each) = (
-                    self.a.planes_per_tile() * self.depth,
-                    if self.accumulator == Type::F16 { 1 } else { 2 },
-                );
+                let (count, each) =
+                    (self.a.planes_per_tile * self.depth, if self.accumulator == Type::F16 { 1 } else { 2 });
                 for half in 0..self.halves {
                     let (a, registers) =
                         (&left.planes[half * count..][..count], &mut registers[half * each..][..each]);
-                    let mut block = unpack(registers);
+                    let mut block = unpack(simd, registers);
                     match self.sparsity {
                         None => self.add(
                             simd,
@@ -173,7 +182,7 @@ impl Product {
                             );
                         }
                     }
-                    pack(&block, registers);
+                    pack(simd, &block, registers);
                 }
             },
         );
@@ -187,10 +196,10 @@ impl Product {
         block: &mut Block,
         factors: impl Fn(usize, usize) -> Factors<'a, P>,
     ) {
-        let count = self.a.planes_per_tile() * self.depth;
+        let count = self.a.planes_per_tile * self.depth;
         let (datapath, step, held_back) = match self.method {
             Method::Integers { saturates } => return factors(0, count).add_integers(simd, saturates, block),
-            Method::Bits { differing } => return factors(0, count).add_bits(differing, block),
+            Method::Bits { differing } => return factors(0, count).add_bits(simd, differing, block),
             Method::OneStep(datapath) => (datapath, count, None),
             Method::TwoSteps(datapath) => (datapath, count / 2, None),
             Method::TwoStepsThenAdd(datapath) => (datapath, count / 2, Some(std::mem::take(block))),
@@ -211,32 +220,34 @@ impl Product {
 
 /// A lane has two neighbours in a row of results: in one register if they are `f16`, or else in two.
 #[inline(always)]
-fn unpack(registers: &[Row<u32>]) -> Block {
-    let mut block = Block::default();
-    let pairs = block.as_flattened_mut().as_chunks_mut().0;
-    if let [even, odd] = registers {
-        for lane in 0..WARP {
-            pairs[lane] = [even[lane], odd[lane]];
+fn unpack(simd: impl Simd, registers: &[Row<u32>]) -> Block {
+    let mut widened = Block::default();
+    let pair = if let [halves] = registers {
+        for (lane, &halves) in halves.iter().enumerate() {
+            widened[0][lane] = Format::F16.widen(halves).to_bits();
+            widened[1][lane] = Format::F16.widen(halves >> 16).to_bits();
         }
+        &widened
     } else {
-        for (pair, &halves) in pairs.iter_mut().zip(&registers[0]) {
-            *pair = [Format::F16.widen(halves).to_bits(), Format::F16.widen(halves >> 16).to_bits()];
-        }
-    }
-    block
+        registers
+    };
+    let (even, odd) = (Vector::split(simd, &pair[0]), Vector::split(simd, &pair[1]));
+    let ([a, b], [c, d]) = (even[0].zip(odd[0]), even[1].zip(odd[1]));
+    let ([e, f], [g, h]) = (even[2].zip(odd[2]), even[3].zip(odd[3]));
+    [Vector::join([a, b, c, d]), Vector::join([e, f, g, h])]
 }
 
 #[inline(always)]
-fn pack(block: &Block, registers: &mut [Row<u32>]) {
-    let pairs = block.as_flattened().as_chunks().0;
-    if let [even, odd] = registers {
+fn pack(simd: impl Simd, block: &Block, registers: &mut [Row<u32>]) {
+    let ([a, b, c, d], [e, f, g, h]) = (Vector::split(simd, &block[0]), Vector::split(simd, &block[1]));
+    let ([a, b], [c, d], [e, f], [g, h]) = (a.unzip(b), c.unzip(d), e.unzip(f), g.unzip(h));
+    let (even, odd) = (Vector::join([a, c, e, g]), Vector::join([b, d, f, h]));
+    if let [halves] = registers {
         for lane in 0..WARP {
-            [even[lane], odd[lane]] = pairs[lane];
+            let (low, high) = (f32::from_bits(even[lane]), f32::from_bits(odd[lane]));
+            halves[lane] = Format::F16.nearest(low) | Format::F16.nearest(high) << 16;
         }
     } else {
-        for (halves, &[low, high]) in registers[0].iter_mut().zip(pairs) {
-            *halves =
-                Format::F16.nearest(f32::from_bits(low)) | Format::F16.nearest(f32::from_bits(high)) << 16;
-        }
+        (registers[0], registers[1]) = (even, odd);
     }
 }

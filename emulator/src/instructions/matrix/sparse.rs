@@ -3,8 +3,10 @@
 
 use ptxemu_parser::ir::Type;
 
-use super::{ROW_BITS, ROW_WORDS, take_constant};
-use crate::lanes::{Row, WARP};
+use super::{ROW_WORDS, take_constant};
+use crate::FaultKind;
+use crate::execute::Stop;
+use crate::lanes::{Row, WARP, Warp};
 use crate::lower::{Decoded, Decoder, Value};
 
 #[derive(Clone, Copy, Debug)]
@@ -24,25 +26,50 @@ impl Sparsity {
         Ok((Self { element_bits: ty.bits(), depth, first_giver: selector as usize * givers }, metadata))
     }
 
-    /// For the `nth` elements in the words of a tile of A, the places of the terms of B that they multiply. The
-    /// tile is the `deep`th along *k*, in the upper or lower `half` of the rows.
+    /// The indices for the row that a lane has in a tile of A. The tile is in the upper or lower `half` of the rows,
+    /// and the `deep`th along *k*.
     #[inline(always)]
-    pub(super) fn partners(self, metadata: &Row<u32>, (half, deep): (usize, usize), nth: usize) -> Row<u8> {
+    fn indices(self, metadata: &Row<u32>, (half, deep): (usize, usize), lane: usize) -> u32 {
         let (giver, skipped) = match self.element_bits {
             16.. => (self.first_giver + deep, 16 * half as u32),
             _ => (self.first_giver + 2 * deep + half, 0),
         };
+        metadata[lane / ROW_WORDS * ROW_WORDS + giver % ROW_WORDS] >> skipped
+    }
+
+    /// The hardware takes any indices, in any order, unless they tear a `tf32` apart. Padding does that to zeros.
+    pub(super) fn check(self, tiles: &[Row<u32>], metadata: &Row<u32>, warp: Warp) -> Result<(), Stop> {
+        for (nth, tile) in tiles.iter().enumerate().filter(|_| self.element_bits == 32) {
+            for (lane, element) in tile.iter().enumerate() {
+                let pair = self.indices(metadata, (nth % 2, nth / 2), lane) >> (lane % ROW_WORDS * 4) & 0xf;
+                if !matches!(pair, 0b0100 | 0b1110) && element << 1 != 0 {
+                    let message =
+                        format!("the metadata for a `.tf32` must be 0b0100 or 0b1110, and is {pair:#06b}");
+                    return Err(Stop::new(
+                        FaultKind::IllegalInstruction,
+                        warp.index() * WARP + lane,
+                        message,
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// For the `nth` elements in the words of a tile of A, the places of the terms of B that they multiply.
+    #[inline(always)]
+    pub(super) fn partners(self, metadata: &Row<u32>, (half, deep): (usize, usize), nth: usize) -> Row<u8> {
         let (element_log, unit_log) = (self.element_bits.ilog2(), self.element_bits.clamp(8, 16).ilog2());
         let mut partners = [0; WARP];
-        for lane in 0..WARP {
-            let indices = metadata[lane / ROW_WORDS * ROW_WORDS + giver % ROW_WORDS] >> skipped;
+        for (lane, partner) in partners.iter_mut().enumerate() {
             let stored_bit = (lane % ROW_WORDS * 32) as u32 + ((nth as u32) << element_log);
             let unit = stored_bit >> unit_log;
-            let full_unit = unit / 2 * 4 + (indices >> (2 * unit) & 3);
+            let full_unit = unit / 2 * 4 + (self.indices(metadata, (half, deep), lane) >> (2 * unit) & 3);
+            // Where it stands in the two tiles of B that this one meets.
             let bit = full_unit << unit_log | stored_bit & ((1 << unit_log) - 1);
-            let (tile, term, element) =
-                (2 * deep as u32 + bit / ROW_BITS as u32, bit / 32 % 4, (bit % 32) >> element_log);
-            partners[lane] = ((element * 2 * self.depth as u32 + tile) * ROW_WORDS as u32 + term) as u8;
+            let (word, element) = (bit / 32, (bit % 32) >> element_log);
+            let first_plane = 2 * (element * self.depth as u32 + deep as u32);
+            *partner = (first_plane * ROW_WORDS as u32 + word) as u8;
         }
         partners
     }

@@ -13,14 +13,14 @@ use super::dot::Datapath;
 use super::plane::Planes;
 use super::product::{Left, Method, Product};
 use super::sparse::Sparsity;
-use super::{ROW_BITS, ROW_BYTES, SIDE, aligned, refuse_shape, register_type, take_constant, take_shape};
-use crate::FaultKind;
+use super::{
+    ROW_BITS, ROW_BYTES, SIDE, aligned, refuse_shape, register_type, take_constant, take_shape, warpgroup,
+};
 use crate::execute::{Context, Operands, Operation, Stop};
 use crate::lanes::{Class, Lanes, Row, Simd, Slot, WARP};
 use crate::lower::{Decoded, Decoder, Values, Width, refuse};
 use crate::program::Exit;
 
-const GROUP_WARPS: usize = 4;
 /// A warp's tiles of A along *m*, and along *k*.
 const HALVES: usize = 2;
 const DEPTH: usize = 2;
@@ -126,8 +126,7 @@ impl Multiply {
     /// Where the `nth` of a warp's tiles of A is, along *m* and *k*.
     #[inline(always)]
     fn a_tile(lanes: &Lanes<'_>, warp: usize, nth: usize) -> (usize, usize) {
-        let rank = (lanes.geometry.first_warp() as usize + warp) % GROUP_WARPS;
-        (rank * HALVES + nth % HALVES, nth / HALVES)
+        (warpgroup::rank(lanes, warp) * HALVES + nth % HALVES, nth / HALVES)
     }
 
     /// A warp reads its own rows of A, and all of B. The rows of those tiles are dealt out to its lanes in turn.
@@ -151,73 +150,50 @@ impl Multiply {
     }
 }
 
-/// A barrier lets warps by when all the others have exited, so it doesn't show that a group is whole.
-fn check_group(cx: &Context<'_>) -> Result<(), Stop> {
-    let (first_warp, threads) =
-        (cx.lanes.geometry.first_warp() as usize, cx.grid.shape.block.volume() as usize);
-    for warp in cx.lanes.warps().map(|warp| warp.index()) {
-        let first = (first_warp + warp) / GROUP_WARPS * GROUP_WARPS;
-        let has_exited = |other: usize| {
-            let at = other.checked_sub(first_warp).filter(|&at| at < cx.alive.0.len());
-            at.is_some_and(|at| cx.lanes.geometry.threads.0[at] != 0 && cx.alive.0[at] == 0)
-        };
-        if let Some(other) =
-            (first..first + GROUP_WARPS).find(|&other| other * WARP >= threads || has_exited(other))
-        {
-            let message = format!(
-                "the instruction needs all four warps of the warpgroup, and warp {other} has exited, or lies past the end of the block"
-            );
-            return Err(Stop::new(FaultKind::Barrier, warp * WARP, message));
-        }
-    }
-    Ok(())
-}
-
 impl Operation for Multiply {
     #[inline(always)]
     fn run(&self, simd: impl Simd, cx: &mut Context<'_>, operands: &Operands) -> Result<(), Stop> {
-        check_group(cx)?;
+        warpgroup::check_whole(cx)?;
         let (product, lanes, [a, b, accumulates]) = (&self.product, &cx.lanes, operands.first());
-        let (a, b) =
-            (aligned::agreed(lanes, a, "A's descriptor")?, aligned::agreed(lanes, b, "B's descriptor")?);
-        let accumulates = aligned::agreed(lanes, accumulates, "the scale of D")?;
-        let strip_planes = product.b_registers() * product.b.planes_per_tile();
-        let (mut left, mut right, mut right_is) =
-            (Left::default(), Planes::with_capacity(self.strips * strip_planes), None);
-        let mut tiles = [Row::default(); HALVES * DEPTH];
+        let a = warpgroup::agreed(lanes, a, "A's descriptor")?;
+        let b = warpgroup::agreed(lanes, b, "B's descriptor")?;
+        let accumulates = warpgroup::agreed(lanes, accumulates, "the scale of D")?;
+        let strip_planes = product.b_registers() * product.b.planes_per_tile;
+        let (mut left, mut right) = (Left::default(), Planes::with_capacity(self.strips * strip_planes));
+        let (mut tiles, mut descriptor_of_right) = ([Row::default(); HALVES * DEPTH], None);
         aligned::by_warp::<u32>(
             simd,
             lanes,
             (&aligned::inputs(operands)[3..], operands.outputs()),
             #[inline(always)]
             |warp, rows| {
-                let (warp, (accumulator, rest)) = (warp.index(), rows.split_at_mut(operands.outputs().len()));
-                if self.a_is_shared {
-                    let matrix = Descriptor::new(a[warp], self.transposed[0]);
+                let (at, (accumulator, rest)) = (warp.index(), rows.split_at_mut(operands.outputs().len()));
+                let (a_tiles, metadata) = if self.a_is_shared {
+                    let matrix = Descriptor::new(a[at], self.transposed[0]);
                     for (nth, tile) in tiles.iter_mut().enumerate() {
-                        *tile = matrix.tile(simd, &cx.memory, Self::a_tile(lanes, warp, nth), warp * WARP)?;
+                        *tile = matrix.tile(simd, &cx.memory, Self::a_tile(lanes, at, nth), at * WARP)?;
                     }
-                }
-                let (a_tiles, metadata) =
-                    if self.a_is_shared { (&tiles[..], &*rest) } else { rest.split_at(tiles.len()) };
-                product.read_a(simd, a_tiles, metadata, &mut left);
-                if right_is.replace(b[warp]) != Some(b[warp]) {
-                    let (matrix, tiles) =
-                        (Descriptor::new(b[warp], self.transposed[1]), &mut tiles[..product.b_registers()]);
+                    (&tiles[..], &*rest)
+                } else {
+                    rest.split_at(tiles.len())
+                };
+                product.read_a(simd, warp, [a_tiles, metadata], &mut left)?;
+                if descriptor_of_right.replace(b[at]) != Some(b[at]) {
+                    let matrix = Descriptor::new(b[at], self.transposed[1]);
+                    let tiles = &mut tiles[..product.b_registers()];
                     right.clear();
                     for strip in 0..self.strips {
                         for (deep, tile) in tiles.iter_mut().enumerate() {
-                            *tile = matrix.tile(simd, &cx.memory, (strip, deep), warp * WARP)?;
+                            *tile = matrix.tile(simd, &cx.memory, (strip, deep), at * WARP)?;
                         }
                         product.read_b(simd, tiles, &mut right);
                     }
                 }
-                if accumulates[warp] == 0 {
+                if accumulates[at] == 0 {
                     accumulator.fill(Row::default());
                 }
-                for (b, sums) in
-                    right.chunks(strip_planes).zip(accumulator.chunks_mut(product.accumulator_registers()))
-                {
+                let strips = accumulator.chunks_mut(product.accumulator_registers());
+                for (b, sums) in right.chunks(strip_planes).zip(strips) {
                     product.accumulate(simd, &left, b, sums);
                 }
                 Ok(())
