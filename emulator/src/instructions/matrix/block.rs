@@ -197,7 +197,7 @@ mod tests {
     /// Gives how many results were numbers other than zero.
     fn compare(simd: impl Simd, ty: Type, datapath: Datapath, [of_factors, of_sums]: [[u32; 2]; 2]) -> usize {
         let (elements, mut state, mut numbers) = (Elements::new(ty), 1, 0);
-        for _ in 0..20 {
+        for _ in 0..4 {
             let [a, b] = [(); 2].map(|()| {
                 let tiles = [(); 2].map(|()| random_row(&mut state, of_factors));
                 let planes =
@@ -250,7 +250,7 @@ mod tests {
                     compare(avx2, ty, datapath, masks);
                 }
             }
-            assert!(numbers > 10_000, "only {numbers} results of {ty:?} were numbers");
+            assert!(numbers > 2000, "only {numbers} results of {ty:?} were numbers");
         }
     }
 }

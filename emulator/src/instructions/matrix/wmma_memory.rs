@@ -107,8 +107,7 @@ impl Lines {
 
     #[inline(always)]
     fn address(&self, start: u64, stride: u64, line: usize) -> u64 {
-        let bits = i64::from(stride as i32) * i64::from(self.element_bits) * line as i64;
-        start.wrapping_add_signed(bits >> 3)
+        start.wrapping_add(stride * u64::from(self.element_bits) / 8 * line as u64)
     }
 
     /// Checks a warp's lines, and visits each with the offset that it would have if they were side by side.
