@@ -3,6 +3,7 @@
 mod finding;
 mod findings;
 mod flow;
+mod heap;
 mod init;
 mod memory;
 mod nan;

@@ -8,11 +8,33 @@ use rustc_hash::FxHashMap;
 use super::bytes::Bytes;
 use crate::address::{CLUSTER_RANK_SHIFT, HEAP};
 use crate::checkers::flow::Blocks;
+use crate::checkers::heap::HeapChange;
 use crate::{Dim3, LaunchInfo, Space, TraceEvent, WARP_SIZE};
 
 /// Global memory that began unwritten, in pages that are made as it is touched. It outlives launches.
 #[derive(Default)]
-pub(super) struct Pages(FxHashMap<u64, Bytes>);
+pub(super) struct Pages {
+    shadows: FxHashMap<u64, Bytes>,
+    /// The size of each live block of the heap.
+    sizes: FxHashMap<u64, u64>,
+}
+
+impl Pages {
+    /// Heap blocks lie further apart than this, so no two share a page.
+    const SIZE: u64 = 256;
+
+    /// Drops the pages of a block that is freed. Its addresses are never used again.
+    pub(super) fn follow(&mut self, change: HeapChange) {
+        match change {
+            HeapChange::Allocated { address, size } => _ = self.sizes.insert(address, size),
+            HeapChange::Freed { address } => {
+                let end = address + self.sizes.remove(&address).unwrap_or(0);
+                (address / Self::SIZE..end.div_ceil(Self::SIZE))
+                    .for_each(|page| _ = self.shadows.remove(&page));
+            }
+        }
+    }
+}
 
 #[derive(Default)]
 struct Block {
@@ -40,7 +62,6 @@ pub(super) struct Place {
 }
 
 impl Memories {
-    const PAGE: u64 = 1024;
     /// No stack is as deep. An access beyond is about to fault.
     const STACK_END: u64 = 1 << 20;
 
@@ -134,7 +155,7 @@ impl Memories {
     /// Cuts a range at the ends of pages.
     fn runs(Place { address, .. }: Place, size: u64) -> impl Iterator<Item = (u64, usize)> {
         let end = address.saturating_add(size);
-        let next = |start: u64| (start | (Self::PAGE - 1)).saturating_add(1);
+        let next = |start: u64| (start | (Pages::SIZE - 1)).saturating_add(1);
         let starts = std::iter::successors(Some(address), move |&start| Some(next(start)));
         starts
             .take_while(move |&start| start < end)
@@ -175,7 +196,7 @@ impl Memories {
         let ranges = &self.unwritten[self.unwritten.partition_point(|range| range.end <= address)..];
         let range = ranges.first().filter(|range| range.start < address.saturating_add(size))?;
         let (page, offset) =
-            (self.pages.0.entry(address / Self::PAGE).or_default(), (address % Self::PAGE) as usize);
+            (self.pages.shadows.entry(address / Pages::SIZE).or_default(), (address % Pages::SIZE) as usize);
         if range.start > address || range.end < address + size {
             // The host wrote some of them.
             let is_written =
@@ -207,4 +228,15 @@ fn names_own_block(event: &TraceEvent<'_>) -> bool {
 #[inline]
 pub(in crate::checkers) fn offset_in_block(address: u64) -> usize {
     address as usize & ((1 << CLUSTER_RANK_SHIFT) - 1)
+}
+
+#[test]
+fn freeing_a_block_drops_its_pages_and_no_others() {
+    let mut pages = Pages::default();
+    pages.shadows.extend((0..6).map(|page| (page, Bytes::default())));
+    pages.follow(HeapChange::Allocated { address: 256 + 16, size: 512 });
+    pages.follow(HeapChange::Freed { address: 256 + 16 });
+    let mut left: Vec<_> = pages.shadows.into_keys().collect();
+    left.sort_unstable();
+    assert_eq!(left, [0, 4, 5]);
 }

@@ -17,7 +17,7 @@ pub(super) use memories::offset_in_block;
 use plan::{Action, Plan};
 use watch::Watch;
 
-use super::{CallStacks, Checker, Finding, Findings};
+use super::{CallStacks, Checker, Finding, Findings, heap};
 use crate::{
     Dim3, GangEvent, LaunchInfo, Site, Subscription, TraceEvent, TraceGenerator, WantedOperands, forked,
 };
@@ -35,7 +35,7 @@ pub struct Init {
 
 impl TraceGenerator for Init {
     fn begin_launch(&mut self, launch: &LaunchInfo) {
-        self.heap_is_used |= plan::allocates(&launch.code);
+        self.heap_is_used |= launch.code.sites().any(|site| heap::uses_heap(&site));
         let watches_global = self.heap_is_used || !launch.unwritten.is_empty();
         let watched_global = std::mem::replace(&mut self.watches_global, watches_global);
         let (mut pages, mut findings, mut plan): (_, Findings, _) = Default::default();
@@ -52,6 +52,7 @@ impl TraceGenerator for Init {
 
     fn subscribe(&self, site: &Site<'_>) -> Subscription {
         match &self.watch {
+            _ if heap::uses_heap(site) => Subscription::BOTH,
             Some(Watch { plan, .. }) if plan.agenda.has_event(site.pc) => match plan.actions[site.pc] {
                 // Only afterwards are all the lanes that take part in one event.
                 Action::Across(_) => Subscription::AFTER,
@@ -63,6 +64,7 @@ impl TraceGenerator for Init {
 
     fn operands(&self, site: &Site<'_>) -> WantedOperands {
         self.watch.as_ref().map_or(WantedOperands::NONE, |watch| watch.plan.wanted[site.pc])
+            | heap::operands(site)
     }
 
     fn begin_block(&mut self, block_id: Dim3) {
@@ -80,7 +82,12 @@ impl TraceGenerator for Init {
     }
 
     fn post_event(&mut self, event: &TraceEvent<'_>) {
-        self.event(event);
+        match &mut self.watch {
+            Some(watch) if watch.plan.actions[event.pc] == Action::Call => {
+                heap::changes(event).for_each(|(_, change)| watch.memories.pages.follow(change))
+            }
+            _ => self.event(event),
+        }
     }
 
     fn end_block(&mut self, block_id: Dim3) {

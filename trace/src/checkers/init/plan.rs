@@ -5,7 +5,7 @@ use ptxemu_parser::ir::{Flag, Instruction, Modifier, Opcode, Shape, StateSpace, 
 
 use super::rule::Rule;
 use crate::checkers::flow::{Agenda, Attention, Flow, Holder, Piece, Step};
-use crate::{KernelCode, LaunchInfo, Space, WantedOperands};
+use crate::{LaunchInfo, Space, WantedOperands};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Action {
@@ -130,11 +130,6 @@ fn suspects(flow: &Flow, actions: &[Action], is_watched: impl Fn(usize) -> bool)
         changed.retain(|&cell| !std::mem::replace(&mut suspect[cell], true));
     });
     suspect
-}
-
-/// Whether any of the code may get memory from the device heap.
-pub(super) fn allocates(code: &KernelCode) -> bool {
-    code.sites().any(|site| crate::checkers::memory::service(&site) == Some("malloc"))
 }
 
 impl Action {

@@ -10,11 +10,11 @@ use std::any::Any;
 use std::sync::Arc;
 
 use leaks::Leaks;
-pub(super) use leaks::service;
+
 use overruns::Overruns;
 use plan::Plan;
 
-use super::{CallStacks, Checker, Finding, Findings};
+use super::{CallStacks, Checker, Finding, Findings, heap};
 use crate::{
     Dim3, GangEvent, LaunchInfo, Site, Subscription, TraceEvent, TraceGenerator, WantedOperands, forked,
 };
@@ -45,17 +45,12 @@ impl TraceGenerator for Memory {
 
     fn subscribe(&self, site: &Site<'_>) -> Subscription {
         let is_followed = self.overruns.as_ref().is_some_and(|it| it.plan.agenda.has_event(site.pc));
-        Subscription { before: is_followed || CallStacks::wants(site), after: service(site).is_some() }
+        Subscription { before: is_followed || CallStacks::wants(site), after: heap::uses_heap(site) }
     }
 
     fn operands(&self, site: &Site<'_>) -> WantedOperands {
         let wanted = self.overruns.as_ref().map_or(WantedOperands::NONE, |it| it.plan.wanted[site.pc]);
-        match service(site) {
-            Some(_) => {
-                wanted | WantedOperands::sources([site.instruction.operands.len() - 1]).with_results([0])
-            }
-            None => wanted,
-        }
+        wanted | heap::operands(site)
     }
 
     fn begin_block(&mut self, block_id: Dim3) {
@@ -82,7 +77,7 @@ impl TraceGenerator for Memory {
 
     fn fork(&self) -> Option<Box<dyn TraceGenerator>> {
         // One block may free what another got.
-        let uses_heap = |it: &&Overruns| it.launch.code.sites().any(|site| service(&site).is_some());
+        let uses_heap = |it: &&Overruns| it.launch.code.sites().any(|site| heap::uses_heap(&site));
         let Overruns { launch, plan, .. } = self.overruns.as_ref().filter(|it| !uses_heap(it))?;
         let overruns = Overruns::new(Arc::clone(launch), Arc::clone(plan), Findings::default());
         Some(Box::new(Self { overruns: Some(overruns), leaks: Leaks::default() }))

@@ -1,0 +1,47 @@
+//! Calls of the driver's `malloc` and `free`.
+
+use ptxemu_parser::ir::{Opcode, Operand, Symbol};
+
+use super::flow::lanes;
+use crate::{Site, TraceEvent, WantedOperands};
+
+/// What a lane's call did.
+pub(super) enum HeapChange {
+    Allocated { address: u64, size: u64 },
+    Freed { address: u64 },
+}
+
+/// The name of the function that an instruction calls, if it is one of the two.
+fn service<'a>(site: &Site<'a>) -> Option<&'a str> {
+    let operands =
+        site.instruction.operands.iter().filter(|_| site.instruction.opcode() == Some(Opcode::Call));
+    let mut callees = operands.filter_map(|operand| match operand {
+        Operand::Symbol(Symbol::Function(id), _) => Some(&site.module[*id]),
+        _ => None,
+    });
+    let callee = callees.next().filter(|callee| callee.body.is_none())?;
+    ["malloc", "free"].into_iter().find(|name| *name == callee.name)
+}
+
+pub(super) fn uses_heap(site: &Site<'_>) -> bool {
+    service(site).is_some()
+}
+
+/// What [`changes`] needs in the event after an instruction.
+pub(super) fn operands(site: &Site<'_>) -> WantedOperands {
+    match uses_heap(site) {
+        true => WantedOperands::sources([site.instruction.operands.len() - 1]).with_results([0]),
+        false => WantedOperands::NONE,
+    }
+}
+
+/// Each lane's, from the event after a call. A `malloc` that failed has none.
+pub(super) fn changes(event: &TraceEvent<'_>) -> impl Iterator<Item = (usize, HeapChange)> {
+    let arguments = event.source(event.instruction.operands.len() - 1, 0).unwrap_or_default();
+    let (service, results) = (service(&event.site()), event.result(0, 0).unwrap_or_default());
+    lanes(event.active.data).filter_map(move |lane| match (service?, results[lane]) {
+        ("free", _) => Some((lane, HeapChange::Freed { address: arguments[lane] })),
+        (_, 0) => None,
+        (_, address) => Some((lane, HeapChange::Allocated { address, size: arguments[lane] })),
+    })
+}
