@@ -37,6 +37,7 @@ mod ptx;
 mod report;
 mod run;
 mod source;
+pub mod traces;
 
 pub use ptxemu_emulator as emulator;
 pub use ptxemu_parser as parser;

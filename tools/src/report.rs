@@ -25,6 +25,10 @@ struct LaunchEntry {
     kernel: String,
     grid: [u32; 3],
     block: [u32; 3],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    first_block: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    blocks_run: Option<u64>,
     seconds: f64,
     warp_instructions: u64,
     thread_instructions: u64,
@@ -138,6 +142,8 @@ impl Report {
             kernel: launched.code.kernel().name.clone(),
             grid: launched.grid.into(),
             block: launched.block.into(),
+            first_block: launched.only_blocks.as_ref().map(|blocks| blocks.start),
+            blocks_run: launched.only_blocks.as_ref().map(|blocks| blocks.end - blocks.start),
             seconds: launched.time.as_secs_f64(),
             warp_instructions: launched.warp_instructions,
             thread_instructions: launched.thread_instructions,

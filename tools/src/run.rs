@@ -1,5 +1,6 @@
 //! A launch file on a device: its memory, and its launches one by one.
 
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -39,6 +40,8 @@ pub struct Launched {
     pub grid: Dim3,
     /// Threads in a block.
     pub block: Dim3,
+    /// The numbers of the blocks that it ran, unless it ran the whole grid.
+    pub only_blocks: Option<Range<u64>>,
     /// How many more times the launch file repeats it.
     pub repeats_left: u32,
     /// Its wall time, lowering and generators included.
@@ -77,6 +80,25 @@ impl Run {
         })
     }
 
+    /// Has each launch run only these blocks, as [`Launch::only_blocks`] numbers them.
+    ///
+    /// # Errors
+    /// If no launch has any of them.
+    pub fn only_blocks(&mut self, blocks: Range<u64>) -> Result<()> {
+        let most = self.launches.iter().map(|(_, launch)| launch.grid.volume()).max().unwrap_or(0);
+        if blocks.start >= most {
+            let error = Error::new(format!("there is no block {}", blocks.start));
+            return Err(error.note(format!("blocks count from 0, and the largest grid has {most}")));
+        }
+        self.launches.iter_mut().for_each(|(_, launch)| launch.only_blocks = Some(blocks.clone()));
+        Ok(())
+    }
+
+    /// Whether [`only_blocks`](Self::only_blocks) leaves any block out.
+    pub fn is_partial(&self) -> bool {
+        self.launches.iter().any(|(_, launch)| launch.partial_blocks().is_some())
+    }
+
     /// Makes the next launch, with `generators` watching. `None` after the last, or after one that failed.
     pub fn next_launch(&mut self, generators: &mut [&mut dyn TraceGenerator]) -> Option<Launched> {
         while self.next.1 == self.plan.steps.get(self.next.0)?.repeat {
@@ -106,6 +128,7 @@ impl Run {
             code: Arc::clone(kernel.code()),
             grid: launch.grid,
             block: launch.block,
+            only_blocks: launch.partial_blocks(),
             repeats_left,
             time,
             warp_instructions: outcome.warp_instructions,

@@ -102,23 +102,37 @@ impl Display for Word<'_> {
 
 impl Display for Space {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
+        f.pad(self.name())
+    }
+}
+
+impl Space {
+    /// Its name in traces.
+    pub fn name(self) -> &'static str {
+        match self {
             Self::Global => "global",
             Self::Shared => "shared",
             Self::Local => "local",
             Self::Const => "const",
             Self::Param => "param",
             Self::Generic => "generic",
-        })
+        }
     }
 }
 
 impl Display for Access {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
+        f.pad(self.name())
+    }
+}
+
+impl Access {
+    /// Its name in traces.
+    pub fn name(self) -> &'static str {
+        match self {
             Self::Load => "load",
             Self::Store => "store",
             Self::Atomic => "atomic",
-        })
+        }
     }
 }

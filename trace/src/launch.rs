@@ -120,6 +120,8 @@ pub struct LaunchInfo {
     pub variables: Vec<(VariableId, Allocation)>,
     /// The global memory that was allocated without contents and that the host hasn't written since, in order.
     pub unwritten: Vec<Range<u64>>,
+    /// The numbers of the blocks that run, unless the whole grid does.
+    pub only_blocks: Option<Range<u64>>,
 }
 
 impl LaunchInfo {
@@ -134,6 +136,7 @@ impl LaunchInfo {
             allocations: Vec::new(),
             variables: Vec::new(),
             unwritten: Vec::new(),
+            only_blocks: None,
         }
     }
 }

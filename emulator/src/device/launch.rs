@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use ptxemu_trace::Dim3;
 
 use super::Kernel;
@@ -21,6 +23,9 @@ pub struct Launch {
     pub cooperative: bool,
     /// For each parameter, exactly its bytes.
     pub arguments: Vec<Vec<u8>>,
+    /// Run only the blocks with these numbers, as far as the grid has them. Blocks are numbered with x
+    /// fastest; with clusters, cluster after cluster, and the range must hold whole ones.
+    pub only_blocks: Option<Range<u64>>,
 }
 
 /// What came of a launch.
@@ -56,6 +61,7 @@ impl Launch {
             shared_bytes: 0,
             cooperative: false,
             arguments: Vec::new(),
+            only_blocks: None,
         }
     }
 
@@ -125,6 +131,24 @@ impl Launch {
             "a cooperative launch of {blocks} blocks is over the limit of {most} of this size"
         );
         Ok(shape)
+    }
+
+    /// The blocks that will run, unless that is all of them.
+    pub fn partial_blocks(&self) -> Option<Range<u64>> {
+        let (range, blocks) = (self.only_blocks.as_ref()?, self.grid.volume());
+        let end = range.end.min(blocks);
+        Some(range.start.min(end)..end).filter(|range| *range != (0..blocks))
+    }
+
+    /// The clusters that will run, unless that is all of them.
+    pub(super) fn partial_clusters(&self, shape: &Shape) -> Result<Option<Range<u64>>, Error> {
+        let (Some(blocks), size) = (self.partial_blocks(), shape.cluster.volume()) else { return Ok(None) };
+        require!(!self.cooperative, "a cooperative launch can't run only some of its blocks");
+        require!(
+            blocks.start % size == 0 && blocks.end % size == 0,
+            "the chosen blocks must be whole clusters of {size}"
+        );
+        Ok(Some(blocks.start / size..blocks.end / size))
     }
 
     fn cluster_size(&self, kernel: &Kernel) -> Result<Option<Dim3>, Error> {

@@ -145,6 +145,7 @@ impl Device {
         generators: &mut [&mut dyn TraceGenerator],
     ) -> Result<(Counts, Vec<u8>, Result<(), Error>), Error> {
         let (mut shape, parameters) = (launch.shape(kernel)?, launch.parameters(kernel)?);
+        let only_clusters = launch.partial_clusters(&shape)?;
         if generators.len() > limits::GENERATORS {
             return Err(Error::Invalid(format!(
                 "a launch can have at most {} trace generators",
@@ -160,6 +161,7 @@ impl Device {
         if !generators.is_empty() {
             let mut info = LaunchInfo::new(kernel.code().clone(), shape.grid, shape.block);
             (info.cluster_dim, info.shared_bytes) = (shape.cluster, shape.shared_bytes);
+            info.only_blocks = launch.partial_blocks();
             info.allocations = self.global.allocations().chain(&shared.variables).cloned().collect();
             info.variables = kernel
                 .layout()
@@ -178,7 +180,7 @@ impl Device {
             } else {
                 1
             };
-            if warps == GANG_WARPS && program.allows_packs && generators.is_empty() {
+            if warps == GANG_WARPS && program.allows_packs && generators.is_empty() && only_clusters.is_none() {
                 shape.pack_blocks();
             }
             let grid = Grid {
@@ -199,8 +201,11 @@ impl Device {
                 printed_bytes: 0.into(),
             };
             progress.blocks_done.store(0, Relaxed);
-            progress.blocks.store(shape.grid.volume(), Relaxed);
-            let (counts, printed, fault) = grid.run(&self.pool, generators);
+            progress
+                .blocks
+                .store(launch.partial_blocks().map_or(shape.grid.volume(), |it| it.end - it.start), Relaxed);
+            let units = only_clusters.unwrap_or(0..shape.units().volume());
+            let (counts, printed, fault) = grid.run(units, &self.pool, generators);
             if fault.as_ref().is_some_and(|fault| fault.kind == crate::FaultKind::Interrupted) {
                 progress.interrupted.store(false, Relaxed);
             }

@@ -141,14 +141,15 @@ impl Queue {
 }
 
 impl Grid<'_> {
-    /// Runs every block. Gives the counts, the printed text, and the fault of the lowest block that had one.
+    /// Runs these clusters or packs. Gives the counts, the printed text, and the fault of the lowest block that had one.
     pub(crate) fn run(
         &self,
+        units: Range<u64>,
         pool: &Pool,
         generators: &mut [&mut dyn TraceGenerator],
     ) -> (Counts, Vec<u8>, Option<Box<Fault>>) {
-        let clusters = self.shape.units().volume();
-        let helpers = if clusters == 1 || self.options.schedule.is_some() {
+        let clusters = units.end - units.start;
+        let helpers = if clusters <= 1 || self.options.schedule.is_some() {
             0
         } else {
             (pool.threads() as u64).min(clusters) - 1
@@ -157,8 +158,8 @@ impl Grid<'_> {
         let mut forks: Vec<_> = (0..helpers).map_while(fork_all).collect();
         let workers = forks.len() as u64 + 1;
         let queue = Queue {
-            next: AtomicU64::new(0),
-            clusters,
+            next: AtomicU64::new(units.start),
+            clusters: units.end,
             batch: if self.program.polls && workers > 1 {
                 1
             } else {

@@ -6,10 +6,12 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use ptxemu::trace::Dim3;
 use ptxemu::trace::checkers::Suppression;
+use ptxemu::trace::sinks::Numbers;
 use ptxemu::{Flags, Options, Policy};
 
 use super::analyzers::{AnalyzerArgs, Choice};
 use super::checkers;
+use super::trace_file::TraceArgs;
 
 /// Run, trace and profile CUDA kernels on a CPU
 #[derive(Parser)]
@@ -112,9 +114,9 @@ pub(super) struct RunOptions {
     /// Leave out a checker's findings of a kind, or those that involve a line: race, race:12, race:scan.cu:12 or race:ptx:41
     #[arg(long, value_name = "KIND[:[FILE:]LINE]", value_delimiter = ',')]
     pub(super) suppress: Vec<Suppression>,
-    /// Write every event as text to a .txt file, or to standard output for -
-    #[arg(long, value_name = "FILE")]
-    pub(super) trace: Option<PathBuf>,
+    /// Run only these blocks of each grid, as 7 or 0-99. Expectations aren't checked
+    #[arg(long, value_name = "FIRST[-LAST]", conflicts_with = "update_expect")]
+    pub(super) blocks: Option<Numbers>,
     /// Write a JSON report, even if the run fails
     #[arg(long, value_name = "FILE")]
     pub(super) report: Option<PathBuf>,
@@ -123,6 +125,8 @@ pub(super) struct RunOptions {
     pub(super) update_expect: bool,
     #[command(flatten)]
     pub(super) analyzers: AnalyzerArgs,
+    #[command(flatten)]
+    pub(super) trace: TraceArgs,
 }
 
 #[derive(Args)]

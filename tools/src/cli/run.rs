@@ -5,7 +5,7 @@ use std::time::Duration;
 use ptxemu::trace::TraceGenerator;
 use ptxemu::trace::analyzers::Analyzer;
 use ptxemu::trace::checkers::Checker;
-use ptxemu::{AtomicFile, Error, ErrorKind, LaunchFile, Report, Result, Run};
+use ptxemu::{AtomicFile, Error, ErrorKind, LaunchFile, Launched, Report, Result, Run};
 
 use super::analyzers::{Choice, Lcov};
 use super::args::RunOptions;
@@ -91,11 +91,15 @@ impl Runner<'_> {
         let choices = options.analyze.as_deref().unwrap_or(job.analyzers);
         let mut analyzers = options.analyzers.create(choices, &job.file, &mut run)?;
         self.lcov = options.analyzers.lcov(&job.file)?;
-        let traces_to_stdout = options.trace.as_ref().is_some_and(|path| path == "-");
-        let watch =
-            Watch::start(&device.progress, job.file.launch_count(), !options.quiet && !traces_to_stdout);
-        let mut trace =
-            options.trace.as_ref().map(|path| TraceFile::create(path, &device.progress)).transpose()?;
+        if let Some(blocks) = &options.blocks {
+            run.only_blocks(*blocks.0.start()..blocks.0.end().saturating_add(1))?;
+        }
+        let watch = Watch::start(
+            &device.progress,
+            job.file.launch_count(),
+            !options.quiet && !options.trace.uses_stdout(),
+        );
+        let mut trace = TraceFile::create(&options.trace, &job.file, &device.progress)?;
 
         let ran = self.launch_all(&mut run, &mut analyzers, trace.as_mut(), &watch);
         drop(watch);
@@ -143,6 +147,9 @@ impl Runner<'_> {
                     self.console.print(&summary::launch(&launched, std::mem::take(&mut totals), &analyses));
                 }
             });
+            if let Some(note) = partial_note(&launched) {
+                watch.suspended(|| self.console.tell(self.options.quiet, &note));
+            }
             launched.result?;
         }
     }
@@ -167,6 +174,13 @@ impl Runner<'_> {
         if let Some(folder) = &self.options.out {
             run.save_outputs(folder)?;
         }
+        if run.is_partial() {
+            if file.expectation_count() > 0 {
+                self.console
+                    .tell(self.options.quiet, "expectations not checked, since only some blocks ran\n");
+            }
+            return Ok(());
+        }
         if self.options.update_expect {
             let changed = run.update_expectations()?;
             self.say(|| summary::updated(&changed));
@@ -177,6 +191,22 @@ impl Runner<'_> {
         mismatches.iter().for_each(|mismatch| self.fail(mismatch));
         Ok(())
     }
+}
+
+/// Says that `--blocks` cut a launch short, once for all of its repeats.
+fn partial_note(launched: &Launched) -> Option<String> {
+    let last = launched
+        .result
+        .as_ref()
+        .map_or_else(|error| error.fault().is_some(), |()| launched.repeats_left == 0);
+    let blocks = launched.only_blocks.as_ref().filter(|_| last)?;
+    let ran = match blocks.end - blocks.start {
+        0 => "none".to_owned(),
+        1 => format!("only block {}", blocks.start),
+        _ => format!("only blocks {}-{}", blocks.start, blocks.end - 1),
+    };
+    let (kernel, all) = (ptxemu::demangle(&launched.code.kernel().name), launched.grid.volume());
+    Some(format!("{kernel}: ran {ran} of the grid's {all}\n"))
 }
 
 fn blame_guess(error: Error) -> Error {

@@ -45,9 +45,14 @@ impl Watch {
     /// Counts a launch as done, and if it has text, takes the bar away while `print` prints that.
     pub(super) fn after_launch(&self, has_text: bool, print: impl FnOnce()) {
         self.state.launches_done.fetch_add(1, Relaxed);
+        if has_text { self.suspended(print) } else { print() }
+    }
+
+    /// Takes the bar away while `print` prints.
+    pub(super) fn suspended(&self, print: impl FnOnce()) {
         match self.state.bar.get() {
-            Some(bar) if has_text => bar.suspend(print),
-            _ => print(),
+            Some(bar) => bar.suspend(print),
+            None => print(),
         }
     }
 }

@@ -1,98 +1,110 @@
-use std::fmt;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
+use super::{Format, Recorder, Selection, Values};
 use crate::display::{Execution, Origin, Word};
-use crate::{Allocation, Dim3, LaunchInfo, Site, Subscription, TraceEvent, TraceGenerator};
+use crate::{Allocation, Dim3, LaunchInfo, TraceEvent};
 
 /// The version of the format, which the first line states.
 const FORMAT: u32 = 1;
+const BUFFER_BYTES: usize = 1 << 16;
 
-/// Writes every launch, block and event as a line of text. An event's line is its `Display`.
+/// A line of text for every launch, block and event. An event's line is its `Display`, with its values.
 ///
-/// It buffers its output, and flushes after each launch. After an I/O error it writes nothing more, and
-/// [`finish`](Self::finish) returns that error.
-pub struct TextTrace<W: Write> {
-    output: io::Result<BufWriter<W>>,
+/// It buffers its output, and flushes after each launch.
+#[derive(Debug)]
+pub struct Text<W> {
+    writer: W,
+    /// Not a `BufWriter`, which would write again when dropped after an error.
+    buffer: Vec<u8>,
     /// For each PC, the end of its events' lines.
     origins: Vec<String>,
 }
 
+/// Writes a trace as [`Text`].
+pub type TextTrace<W> = Recorder<Text<W>>;
+
 impl<W: Write + Send + 'static> TextTrace<W> {
-    /// A trace that goes to that writer.
+    /// A trace of every event, which goes to that writer.
     pub fn new(writer: W) -> Self {
-        let mut trace = Self { output: Ok(BufWriter::with_capacity(1 << 16, writer)), origins: Vec::new() };
-        trace.line(format_args!("ptxemu-trace format={FORMAT}"));
-        trace
-    }
-
-    /// Flushes the trace and gives back the writer.
-    ///
-    /// # Errors
-    /// The first error that the writer returned, now or earlier.
-    pub fn finish(mut self) -> io::Result<W> {
-        attempt(&mut self.output, Write::flush);
-        Ok(self.output?.into_parts().0)
-    }
-
-    fn line(&mut self, text: fmt::Arguments<'_>) {
-        attempt(&mut self.output, |writer| writeln!(writer, "{text}"));
+        Self::with(Text::new(writer), Selection::default())
     }
 }
 
-fn attempt<W: Write>(
-    output: &mut io::Result<BufWriter<W>>,
-    write: impl FnOnce(&mut BufWriter<W>) -> io::Result<()>,
-) {
-    if let Ok(writer) = output
-        && let Err(error) = write(writer)
-    {
-        // Dropping a `BufWriter` whole would try to write again.
-        drop(std::mem::replace(output, Err(error)).map(BufWriter::into_parts));
+impl<W: Write> Text<W> {
+    /// Text that goes to that writer.
+    pub fn new(writer: W) -> Self {
+        Self { writer, buffer: Vec::new(), origins: Vec::new() }
+    }
+
+    fn spill(&mut self, above: usize) -> io::Result<()> {
+        if self.buffer.len() > above {
+            self.writer.write_all(&self.buffer)?;
+            self.buffer.clear();
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.spill(0).and_then(|()| self.writer.flush())
     }
 }
 
-impl<W: Write + Send + 'static> TraceGenerator for TextTrace<W> {
-    fn begin_launch(&mut self, launch: &LaunchInfo) {
+impl<W: Write + Send + 'static> Format for Text<W> {
+    type Output = W;
+
+    fn begin(&mut self, selection: &Selection) -> io::Result<()> {
+        write!(self.buffer, "ptxemu-trace format={FORMAT}")?;
+        for (name, items) in selection.filters() {
+            write!(self.buffer, " {name}={}", Word(&items.join(",")))?;
+        }
+        writeln!(self.buffer)
+    }
+
+    fn begin_launch(&mut self, _: u64, launch: &LaunchInfo) -> io::Result<()> {
         let LaunchInfo { code, grid_dim, block_dim, cluster_dim, shared_bytes, .. } = launch;
         self.origins = code.sites().map(|site| Origin(site).to_string()).collect();
-        self.line(format_args!(
+        write!(
+            self.buffer,
             "launch kernel={} grid={grid_dim} block={block_dim} cluster={cluster_dim} shared={shared_bytes}",
             code.kernel().name
-        ));
-        for Allocation { name, space, address, size } in &launch.allocations {
-            self.line(format_args!(
-                "memory name={} space={space} address={address:#x} size={size}",
-                Word(name)
-            ));
+        )?;
+        if let Some(blocks) = &launch.only_blocks {
+            write!(self.buffer, " first_block={} blocks_run={}", blocks.start, blocks.end - blocks.start)?;
         }
+        writeln!(self.buffer)?;
+        launch.allocations.iter().try_for_each(|Allocation { name, space, address, size }| {
+            writeln!(self.buffer, "memory name={} space={space} address={address:#x} size={size}", Word(name))
+        })
     }
 
-    fn subscribe(&self, _: &Site<'_>) -> Subscription {
-        Subscription::before_if(self.output.is_ok())
+    fn begin_block(&mut self, block_id: Dim3) -> io::Result<()> {
+        writeln!(self.buffer, "begin block={block_id}")
     }
 
-    fn begin_block(&mut self, block_id: Dim3) {
-        self.line(format_args!("begin block={block_id}"));
+    fn event(&mut self, event: &TraceEvent<'_>, values: &[Values]) -> io::Result<()> {
+        write!(self.buffer, "{}", Execution(event))?;
+        for Values { name, written, lanes, .. } in values {
+            let Some((first, rest)) = lanes.split_first() else { continue };
+            write!(self.buffer, " {}:{name}={first:#x}", if *written { "out" } else { "in" })?;
+            if rest.iter().any(|value| value != first) {
+                rest.iter().try_for_each(|value| write!(self.buffer, ",{value:#x}"))?;
+            }
+        }
+        writeln!(self.buffer, " {}", self.origins[event.pc])?;
+        self.spill(BUFFER_BYTES)
     }
 
-    fn event(&mut self, event: &TraceEvent<'_>) {
-        attempt(&mut self.output, |writer| {
-            writeln!(writer, "{} {}", Execution(event), self.origins[event.pc])
-        });
+    fn end_block(&mut self, block_id: Dim3) -> io::Result<()> {
+        writeln!(self.buffer, "end block={block_id}")?;
+        self.spill(BUFFER_BYTES)
     }
 
-    fn end_block(&mut self, block_id: Dim3) {
-        self.line(format_args!("end block={block_id}"));
+    fn end_launch(&mut self) -> io::Result<()> {
+        writeln!(self.buffer, "end launch")?;
+        self.flush()
     }
 
-    fn end_launch(&mut self) {
-        self.line(format_args!("end launch"));
-        attempt(&mut self.output, Write::flush);
-    }
-}
-
-impl<W: Write> fmt::Debug for TextTrace<W> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("TextTrace").field("error", &self.output.as_ref().err()).finish_non_exhaustive()
+    fn finish(mut self) -> io::Result<W> {
+        self.flush().map(|()| self.writer)
     }
 }
