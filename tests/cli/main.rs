@@ -3,10 +3,13 @@
 mod analyzers;
 mod bare;
 mod guesses;
+mod html;
 mod inspect;
 mod manual;
 mod options;
+mod plugins;
 mod stopping;
+mod traces;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -2,7 +2,7 @@
 
 use crate::Folder;
 
-fn example(page: &str, language: &str) -> String {
+pub(crate) fn example(page: &str, language: &str) -> String {
     let text = std::fs::read_to_string(format!("docs/{page}")).unwrap();
     text.split_once(&format!("```{language}\n")).unwrap().1.split_once("```").unwrap().0.to_owned()
 }

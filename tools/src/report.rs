@@ -184,6 +184,10 @@ impl Report {
         });
     }
 
+    pub(crate) fn findings_and_notes(&self) -> [&impl Serialize; 2] {
+        [&self.findings, &self.notes]
+    }
+
     /// Writes it as JSON.
     ///
     /// # Errors

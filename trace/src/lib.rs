@@ -11,6 +11,7 @@ mod gang;
 mod generator;
 mod launch;
 mod operands;
+pub mod plugin;
 mod segments;
 pub mod sinks;
 

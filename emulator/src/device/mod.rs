@@ -146,6 +146,9 @@ impl Device {
     ) -> Result<(Counts, Vec<u8>, Result<(), Error>), Error> {
         let (mut shape, parameters) = (launch.shape(kernel)?, launch.parameters(kernel)?);
         let only_clusters = launch.partial_clusters(&shape)?;
+        if only_clusters.is_some() && self.options.schedule.is_some() {
+            return Err(Error::Invalid("a shuffled schedule can't run only some of the blocks".to_owned()));
+        }
         if generators.len() > limits::GENERATORS {
             return Err(Error::Invalid(format!(
                 "a launch can have at most {} trace generators",
@@ -180,7 +183,8 @@ impl Device {
             } else {
                 1
             };
-            if warps == GANG_WARPS && program.allows_packs && generators.is_empty() && only_clusters.is_none() {
+            if warps == GANG_WARPS && program.allows_packs && generators.is_empty() && only_clusters.is_none()
+            {
                 shape.pack_blocks();
             }
             let grid = Grid {

@@ -11,6 +11,8 @@ use ptxemu::{AtomicFile, Error, LaunchFile, Launched, Ptx, Result, Run, demangle
 
 /// What a PTX file gets unless it is told otherwise.
 pub(super) const FIRST_LOOK: &[Choice] = &[Choice("coalescing"), Choice("divergence")];
+/// What `--html` gets unless it is told otherwise.
+pub(super) const ILLUSTRATED: &[Choice] = &[Choice("coalescing"), Choice("divergence"), Choice("banks")];
 
 /// An analyzer's name, `all` or `none`.
 #[derive(Clone, Copy, PartialEq, Eq)]

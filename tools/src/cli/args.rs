@@ -120,6 +120,12 @@ pub(super) struct RunOptions {
     /// Write a JSON report, even if the run fails
     #[arg(long, value_name = "FILE")]
     pub(super) report: Option<PathBuf>,
+    /// Write the report as one self-contained web page, even if the run fails
+    #[arg(long, value_name = "FILE")]
+    pub(super) html: Option<PathBuf>,
+    /// Load a trace generator from a shared library; may be repeated
+    #[arg(long = "plugin", value_name = "LIBRARY[=ARGS]")]
+    pub(super) plugins: Vec<String>,
     /// Make the launch file expect the results of this run
     #[arg(long)]
     pub(super) update_expect: bool,

@@ -6,6 +6,7 @@ mod bare;
 mod checkers;
 mod console;
 mod inspect;
+mod plugins;
 mod run;
 mod summary;
 mod trace_file;

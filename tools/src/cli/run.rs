@@ -5,12 +5,15 @@ use std::time::Duration;
 use ptxemu::trace::TraceGenerator;
 use ptxemu::trace::analyzers::Analyzer;
 use ptxemu::trace::checkers::Checker;
-use ptxemu::{AtomicFile, Error, ErrorKind, LaunchFile, Launched, Report, Result, Run};
+use ptxemu::{
+    AtomicFile, Error, ErrorKind, HtmlReport, LaunchFile, Launched, LoadedPlugin, Report, Result, Run,
+};
 
-use super::analyzers::{Choice, Lcov};
+use super::analyzers::{Choice, ILLUSTRATED, Lcov};
 use super::args::RunOptions;
 use super::checkers;
 use super::console::Console;
+use super::plugins;
 use super::summary::{self, Totals};
 use super::trace_file::TraceFile;
 use super::watch::Watch;
@@ -39,7 +42,8 @@ pub(super) fn run(
     find: impl FnOnce(&mut Console) -> Result<Job>,
 ) {
     // Tried at once, so that a long run doesn't end in finding that it can't be written.
-    if let Some(Err(error)) = options.report.as_ref().filter(|path| !path.exists()).map(AtomicFile::create) {
+    let new_files = options.report.iter().chain(&options.html).filter(|path| !path.exists());
+    if let Some(error) = new_files.map(AtomicFile::create).find_map(Result::err) {
         return console.fail(&error);
     }
     let job = find(console);
@@ -47,6 +51,8 @@ pub(super) fn run(
         console,
         options,
         report: Report::default(),
+        page: options.html.as_ref().map(|_| HtmlReport::default()),
+        plugins: Vec::new(),
         lcov: None,
         checkers: checkers::create(&options.check),
     };
@@ -56,15 +62,17 @@ pub(super) fn run(
     if let Some(Err(error)) = runner.lcov.take().map(Lcov::save) {
         runner.fail(&error);
     }
-    if let Some(Err(error)) = options.report.as_ref().map(|path| runner.report.save(path)) {
-        console.fail(&error);
-    }
+    let json = options.report.as_ref().map(|path| runner.report.save(path));
+    let html = runner.page.zip(options.html.as_ref()).map(|(page, path)| page.save(&runner.report, path));
+    json.into_iter().chain(html).filter_map(Result::err).for_each(|error| console.fail(&error));
 }
 
 struct Runner<'a> {
     console: &'a mut Console,
     options: &'a RunOptions,
     report: Report,
+    page: Option<HtmlReport>,
+    plugins: Vec<LoadedPlugin>,
     lcov: Option<Lcov>,
     checkers: Vec<Box<dyn Checker>>,
 }
@@ -88,7 +96,9 @@ impl Runner<'_> {
             job.file.check_expected_files()?;
         }
         let mut run = Run::new(&job.file, device.clone())?;
-        let choices = options.analyze.as_deref().unwrap_or(job.analyzers);
+        self.plugins = plugins::load(&options.plugins, &device.progress)?;
+        let usual = if self.page.is_some() { ILLUSTRATED } else { job.analyzers };
+        let choices = options.analyze.as_deref().unwrap_or(usual);
         let mut analyzers = options.analyzers.create(choices, &job.file, &mut run)?;
         self.lcov = options.analyzers.lcov(&job.file)?;
         if let Some(blocks) = &options.blocks {
@@ -101,9 +111,10 @@ impl Runner<'_> {
         );
         let mut trace = TraceFile::create(&options.trace, &job.file, &device.progress)?;
 
-        let ran = self.launch_all(&mut run, &mut analyzers, trace.as_mut(), &watch);
+        let ran = self.launch_all(&job.file, &mut run, &mut analyzers, trace.as_mut(), &watch);
         drop(watch);
         self.show_findings(&run, ran.is_ok());
+        self.finish_plugins();
         // A trace that can't be written stops the launch, and is then the real cause.
         if trace.map(TraceFile::finish).transpose()? == Some(false) {
             self.console.pipe_closed();
@@ -115,6 +126,7 @@ impl Runner<'_> {
 
     fn launch_all(
         &mut self,
+        file: &LaunchFile,
         run: &mut Run,
         analyzers: &mut [Box<dyn Analyzer>],
         mut trace: Option<&mut TraceFile>,
@@ -126,7 +138,11 @@ impl Runner<'_> {
             let checking = self.checkers.iter_mut().map(|checker| &mut **checker as &mut dyn TraceGenerator);
             let mut generators: Vec<_> =
                 analyzing.chain(checking).chain(trace.as_deref_mut().map(TraceFile::generator)).collect();
+            generators.extend(self.plugins.iter_mut().map(|plugin| plugin as &mut dyn TraceGenerator));
+            generators.extend(self.page.as_mut().map(HtmlReport::generator));
             let Some(launched) = run.next_launch(&mut generators) else { return Ok(()) };
+            // A plugin that fails stops the launch, and is then the real cause.
+            self.plugins.iter().try_for_each(LoadedPlugin::check)?;
             totals.add(&launched);
 
             // A launch that the device refused never began, and the analyzers still hold the one before.
@@ -136,8 +152,15 @@ impl Runner<'_> {
             }
             let reported = self.options.report.is_some() && began;
             let summarised = !self.options.quiet && launched.repeats_left == 0 && launched.result.is_ok();
-            let wanted = analyzers.iter().filter(|_| reported || summarised);
+            let page = self
+                .page
+                .as_mut()
+                .filter(|_| began && (launched.repeats_left == 0 || launched.result.is_err()));
+            let wanted = analyzers.iter().filter(|_| reported || summarised || page.is_some());
             let analyses: Vec<_> = wanted.map(|analyzer| analyzer.analysis()).collect();
+            if let Some(page) = page {
+                page.add_launch(file, &launched, &analyses);
+            }
             if reported {
                 self.report.add_launch(&launched, &analyses);
             }
@@ -151,6 +174,19 @@ impl Runner<'_> {
                 watch.suspended(|| self.console.tell(self.options.quiet, &note));
             }
             launched.result?;
+        }
+    }
+
+    /// One that has failed already has been reported as the cause of the run's end.
+    fn finish_plugins(&mut self) {
+        for plugin in std::mem::take(&mut self.plugins).into_iter().filter(|plugin| plugin.check().is_ok()) {
+            match plugin.finish() {
+                Ok(text) if text.is_empty() => {}
+                Ok(text) => {
+                    self.console.tell(self.options.quiet, &format!("{}\n", text.trim_end_matches('\n')))
+                }
+                Err(error) => self.fail(&error),
+            }
         }
     }
 

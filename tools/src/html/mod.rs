@@ -1,0 +1,124 @@
+//! The report as one web page. Rust gathers the data; the scripts in `page/` draw it.
+
+mod code;
+mod requests;
+mod sketch;
+mod timeline;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::json;
+
+use crate::trace::TraceGenerator;
+use crate::trace::analyzers::{Analysis, Value};
+use crate::{AtomicFile, Error, LaunchFile, Launched, Ptx, Report, Result, demangle};
+
+/// More launches than this would make a page that is slow to open.
+const MAX_LAUNCHES: usize = 50;
+
+/// The page may fetch nothing, whatever text it holds.
+const HEAD: &str = concat!(
+    "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n",
+    "<meta http-equiv=\"Content-Security-Policy\" ",
+    "content=\"default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n",
+    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n",
+    "<title>ptxemu report</title>\n<style>\n",
+    include_str!("page/style.css"),
+    "</style>\n<body>\n<noscript>This report is drawn by a script, which the browser has turned off.</noscript>\n",
+    "<script id=\"data\" type=\"application/json\">",
+);
+const TAIL: &str = concat!(
+    "</script>\n<script>\n\"use strict\";\n",
+    include_str!("page/base.js"),
+    include_str!("page/findings.js"),
+    include_str!("page/code.js"),
+    include_str!("page/graph.js"),
+    include_str!("page/pictures.js"),
+    include_str!("page/main.js"),
+    "</script>\n</body>\n</html>\n",
+);
+
+/// A self-contained page about a run, which `docs/html-report.md` describes. Its [`generator`](Self::generator)
+/// must watch each launch that is added.
+#[derive(Debug, Default)]
+pub struct HtmlReport {
+    sketch: sketch::Sketch,
+    /// The launches that are shown, and for each of them its drawings.
+    shown: Report,
+    drawings: Vec<serde_json::Value>,
+    left_out: u64,
+    /// The figures that are shares of 1, which JSON alone doesn't tell from counts.
+    ratios: BTreeSet<&'static str>,
+}
+
+#[derive(Serialize)]
+struct Data<'a, F> {
+    shown: &'a Report,
+    drawings: &'a [serde_json::Value],
+    left_out: u64,
+    ratios: &'a BTreeSet<&'static str>,
+    findings: F,
+    notes: F,
+}
+
+impl HtmlReport {
+    /// What gathers the counts and the pictures, in bounded memory.
+    pub fn generator(&mut self) -> &mut dyn TraceGenerator {
+        &mut self.sketch
+    }
+
+    /// Adds the launch of that file which the generator has just watched, with what the analyzers found in it.
+    pub fn add_launch(&mut self, file: &LaunchFile, launched: &Launched, analyses: &[Analysis]) {
+        if self.drawings.len() >= MAX_LAUNCHES && launched.result.is_ok() {
+            self.left_out += 1;
+            return;
+        }
+        // With no time in it, the same run gives the same page.
+        self.shown.add_launch(&Launched { time: Duration::ZERO, ..launched.clone() }, analyses);
+        analyses.iter().for_each(|analysis| self.note_ratios(analysis));
+
+        let is_home = |ptx: &&Ptx| std::ptr::eq(&**ptx.module(), launched.code.module());
+        let path = file.modules().iter().find(is_home).map_or(Path::new(""), Ptx::path);
+        let (headlines, sketch) = (analyses.iter().map(|it| (it.name, &it.headline)), &self.sketch);
+        self.drawings.push(json!({
+            "name": demangle(&launched.code.kernel().name),
+            "module": path.file_name().map(|name| name.to_string_lossy()),
+            "finished": launched.result.is_ok(),
+            "headlines": headlines.collect::<std::collections::BTreeMap<_, _>>(),
+            "code": code::describe(&launched.code, &sketch.counts, path),
+            "timeline": sketch.timelines.worst(),
+            "requests": sketch.launch.as_ref().map(|launch| sketch.requests.pictures(launch)),
+        }));
+    }
+
+    fn note_ratios(&mut self, analysis: &Analysis) {
+        let tables = [&analysis.instructions, &analysis.lines].into_iter();
+        let rows = tables.flat_map(|table| table.rows.iter().map(|row| (&table.columns, &row.values)));
+        let entries = analysis
+            .listings
+            .iter()
+            .flat_map(|it| it.entries.iter().map(|entry| (&it.columns, &entry.values)));
+        let cells =
+            rows.chain(entries).flat_map(|(names, values)| names.iter().copied().zip(values.iter().copied()));
+        let figures = cells.chain(analysis.metrics.iter().copied());
+        self.ratios
+            .extend(figures.filter(|(_, value)| matches!(value, Value::Ratio(_))).map(|(name, _)| name));
+    }
+
+    /// Writes the page, with that report's findings first.
+    ///
+    /// # Errors
+    /// If the file can't be written. Whatever was there before stays.
+    pub fn save(&self, report: &Report, path: impl AsRef<Path>) -> Result<()> {
+        let (Self { shown, drawings, left_out, ratios, .. }, [findings, notes]) =
+            (self, report.findings_and_notes());
+        let data = Data { shown, drawings, left_out: *left_out, ratios, findings, notes };
+        let json = serde_json::to_string(&data).map_err(|error| Error::new(error.to_string()))?;
+        // Without a `<`, no text can end the element that holds it.
+        let json = json.replace('<', "\\u003c");
+        AtomicFile::create(path)?.finish_with(&[HEAD, &json, TAIL].map(str::as_bytes))
+    }
+}
