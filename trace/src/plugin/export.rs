@@ -10,7 +10,7 @@ use super::Plugin;
 use super::abi::{self, State, Table, Text};
 use super::guard::{guard, hand_over, watch_panics};
 use super::mirror::{Code, Mirror, text};
-use crate::TraceGenerator;
+use crate::{TraceGenerator, WantedOperands};
 
 /// How many kernels stay parsed between launches.
 const KEPT_CODES: usize = 16;
@@ -82,6 +82,9 @@ unsafe extern "C" fn begin_launch(state: State, launch: *const abi::Launch, need
         let mirror = instance.launch.insert(Arc::new(unsafe { Mirror::new(launch, code) }));
         if let Some(generator) = &mut instance.generator {
             generator.begin_launch(&mirror.info);
+            if mirror.info.code.sites().any(|site| generator.operands(&site) != WantedOperands::NONE) {
+                return Err("a plugin can't ask for `operands`; ask for register values instead".to_owned());
+            }
             *needs = if generator.needs().register_values { abi::REGISTER_VALUES } else { 0 };
         }
         Ok(())

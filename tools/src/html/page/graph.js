@@ -1,4 +1,4 @@
-// The control-flow graph, in layers. Edges that skip a layer run down the right, and loops up the left.
+// The control-flow graph, in layers. Edges that skip a layer run down the right, and loops up the nearer side.
 const NODE = { width: 200, height: 56, gapX: 22, gapY: 36, track: 12 };
 const MAX_NODES = 600;
 
@@ -18,11 +18,17 @@ function layOut({ blocks, order }) {
   const nodes = new Map(order.map((index, rank) => [index, { ...blocks[index], index, rank, layer: 0 }]));
   const edges = [...nodes.values()].flatMap(from => from.successors.map(index => ({ from, to: nodes.get(index) })));
   for (const { from, to } of edges) if (to.rank > from.rank) to.layer = Math.max(to.layer, from.layer + 1);
+  const layers = [...Map.groupBy(nodes.values(), node => node.layer)].sort(([one], [other]) => one - other).map(([, layer]) => layer);
+  // Each block goes under those that lead to it, so that few edges cross.
+  const parents = Map.groupBy(edges.filter(({ from, to }) => to.rank > from.rank), edge => edge.to);
+  const pull = node => sum(parents.get(node).map(({ from }) => from.column)) / parents.get(node).length;
+  for (const layer of layers)
+    layer.sort((one, other) => pull(one) - pull(other)).forEach((node, at) => (node.column = at - (layer.length - 1) / 2));
   for (const edge of edges) {
-    edge.side = edge.to.rank <= edge.from.rank ? "left" : edge.to.layer > edge.from.layer + 1 ? "right" : null;
+    edge.loops = edge.to.rank <= edge.from.rank;
+    edge.side = edge.loops ? (edge.from.column > 0 ? "right" : "left") : edge.to.layer > edge.from.layer + 1 ? "right" : null;
     [edge.low, edge.high] = [edge.from.layer, edge.to.layer].sort((one, other) => one - other);
   }
-  const layers = [...Map.groupBy(nodes.values(), node => node.layer).values()];
   const [left, right] = ["left", "right"].map(side => assignTracks(edges.filter(edge => edge.side === side)));
   const pitch = NODE.width + NODE.gapX, inner = most(layers.map(layer => layer.length)) * pitch;
   for (const layer of layers) layer.forEach((node, at) => {
@@ -33,12 +39,12 @@ function layOut({ blocks, order }) {
   return { nodes: [...nodes.values()], edges, width: left + inner + right, height: layers.length * (NODE.height + NODE.gapY) };
 }
 
-function edgePath({ from, to, side, track }, left, right) {
+function edgePath({ from, to, side, track, loops }, left, right) {
   const offset = NODE.width * { left: 0.15, right: 0.85, null: 0.5 }[side];
   const [x1, y1, x2, y2] = [from.x + offset, from.y + NODE.height, to.x + offset, to.y - 1];
   if (!side) return `M${x1} ${y1}C${x1} ${y1 + 22} ${x2} ${y2 - 26} ${x2} ${y2 - 5}V${y2}`;
   const x = side === "left" ? left - track * NODE.track : right + track * NODE.track;
-  const [across, down] = side === "left" ? [-6, -6] : [6, 6];
+  const [across, down] = [side === "left" ? -6 : 6, loops ? -6 : 6];
   return `M${x1} ${y1}v3q0 6 ${across} 6H${x - across}q${across} 0 ${across} ${down}V${y2 - 14 - down}` +
     `q0 ${down} ${-across} ${down}H${x2 + across}q${-across} 0 ${-across} 6V${y2}`;
 }
