@@ -1,13 +1,15 @@
 //! The checkers that `--check` can name.
 
 use clap::builder::PossibleValuesParser;
-use ptxemu::trace::checkers::{Checker, Finding, Init, Memory, Nan};
+use ptxemu::trace::checkers::{Barriers, Checker, Finding, Init, Memory, Nan, Races};
 
 type Constructor = fn() -> Box<dyn Checker>;
 
 const CHECKERS: &[(&str, Constructor)] = &[
     ("memory", || Box::new(Memory::default())),
+    ("race", || Box::new(Races::default())),
     ("init", || Box::new(Init::default())),
+    ("sync", || Box::new(Barriers::default())),
     ("nan", || Box::new(Nan::default())),
 ];
 

@@ -5,18 +5,23 @@ mod findings;
 mod flow;
 mod heap;
 mod init;
+mod meetings;
 mod memory;
 mod nan;
+mod race;
 mod stacks;
 mod suppression;
+mod sync;
 
 pub use finding::{Finding, Involved};
 pub use findings::Findings;
 pub use init::Init;
 pub use memory::Memory;
 pub use nan::Nan;
+pub use race::Races;
 pub use stacks::{CallStack, CallStacks, Spot};
 pub use suppression::Suppression;
+pub use sync::Barriers;
 
 use crate::TraceGenerator;
 

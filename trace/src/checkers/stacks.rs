@@ -110,8 +110,7 @@ impl CallStacks {
 
     /// Spells a spot out, for a finding.
     pub fn involved(&self, role: impl Into<String>, spot: Spot) -> Involved {
-        let calls = std::iter::successors(self.call(spot.stack), |call| self.call(call.caller));
-        let pcs = std::iter::once(spot.pc).chain(calls.map(|call| call.pc));
+        let pcs = std::iter::once(spot.pc).chain(self.calls(spot.stack));
         Involved {
             role: role.into(),
             code: Arc::clone(&self.code),
@@ -119,6 +118,11 @@ impl CallStacks {
             thread: self.block_dim.point(spot.thread.into()),
             stack: pcs.filter_map(|pc| self.code.site(pc)).map(CodePlace::from).collect(),
         }
+    }
+
+    /// The PCs of a stack's calls, innermost first.
+    pub fn calls(&self, stack: CallStack) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.call(stack), |call| self.call(call.caller)).map(|call| call.pc)
     }
 
     fn call(&self, stack: CallStack) -> Option<Call> {

@@ -1,0 +1,51 @@
+//! Each misused barrier or collective, beside the correct kernel that it differs least from.
+
+use crate::{ONE_WARP, TWO_WARPS, pair};
+
+#[test]
+fn lanes_may_exit_before_a_barrier_but_not_go_round_it() {
+    let body = "setp.ge.u32 p, t, 40; @p bra ?; bar.sync 0; ON: st.global.u32 [mine], t; END:";
+    pair(TWO_WARPS, body, ["END", "ON"], "lanes 0xffffff00 of the warp skip this barrier");
+}
+
+#[test]
+fn lanes_go_round_a_loop_with_a_barrier_equally_often() {
+    let body = "and.b32 v, ?, 1; LOOP: bar.sync 0; add.u32 v, v, 1; setp.lt.u32 p, v, 3; @p bra LOOP;
+        st.global.u32 [mine], v;";
+    pair(ONE_WARP, body, ["b", "t"], "skip this barrier");
+}
+
+#[test]
+fn only_unaligned_barriers_may_be_reached_from_two_places() {
+    let body = |side| format!("@{side} bra OTHER; ? 0; ret; OTHER: ? 0;");
+    pair(TWO_WARPS, &body("low"), ["barrier.sync", "bar.sync"], "warps of one block meet at different");
+    pair(
+        ONE_WARP,
+        &body("first"),
+        ["barrier.sync", "barrier.sync.aligned"],
+        "lanes of one warp meet at different",
+    );
+}
+
+#[test]
+fn a_mask_names_its_caller() {
+    pair(ONE_WARP, "@first bar.warp.sync ?;", ["1", "0"], "leaves it out");
+}
+
+#[test]
+fn a_shuffle_reads_only_lanes_that_come() {
+    let body = |mask| {
+        format!(
+            "setp.ge.u32 p, t, 16; @p ret; shfl.sync.bfly.b32 w, t, ?, 31, {mask}; st.global.u32 [mine], w;"
+        )
+    };
+    pair(ONE_WARP, &body("0xffff"), ["8", "16"], "isn't in its mask");
+    pair(ONE_WARP, &body("-1"), ["8", "16"], "exits without coming");
+}
+
+#[test]
+fn a_vote_must_not_name_lanes_that_go_round_it() {
+    let body =
+        "setp.ge.u32 p, t, 16; @p bra ON; vote.sync.ballot.b32 v, first, ?; ON: st.global.u32 [mine], v;";
+    pair(ONE_WARP, body, ["0xffff", "-1"], "waits for lanes 0xffff0000");
+}

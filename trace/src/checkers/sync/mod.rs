@@ -1,0 +1,137 @@
+//! Finds barriers and warp collectives that threads don't reach as they must. Those that end in a deadlock are left to
+//! the executor, which faults.
+
+mod plan;
+mod rejoins;
+mod report;
+mod shuffle;
+mod warp;
+
+use std::any::Any;
+use std::sync::Arc;
+
+use report::Reporter;
+use rustc_hash::FxHashMap;
+use warp::{Venue, Warp};
+
+use super::meetings::{Meeting, by_value, first_lane, first_value, lanes_of_warps};
+use super::{CallStacks, Checker, Finding, Findings, Spot};
+use crate::{Dim3, LaunchInfo, Site, Subscription, TraceEvent, TraceGenerator, WantedOperands, forked};
+
+/// The `sync` checker.
+#[derive(Default)]
+pub struct Barriers {
+    reporter: Option<Reporter>,
+    blocks: FxHashMap<Dim3, Block>,
+}
+
+struct Block {
+    warps: Vec<Warp>,
+    /// For each warp, the lanes that have come to the present barrier of the whole block.
+    came: [u32; 32],
+    /// The first of them to do so at an aligned instruction.
+    first: Option<Spot>,
+}
+
+impl Block {
+    fn new(size: Dim3) -> Self {
+        Self { warps: lanes_of_warps(size).map(Warp::new).collect(), came: [0; 32], first: None }
+    }
+
+    /// Lanes come to a barrier that waits for all threads. With a count, warps may well come from different places.
+    #[inline]
+    fn arrive(&mut self, event: &TraceEvent<'_>, reporter: &mut Reporter, uncounted: bool) {
+        let (warp, lanes) = (event.warp as usize, event.active.data);
+        if self.came[warp] & lanes != 0 {
+            (self.came, self.first) = ([0; 32], None);
+        }
+        self.came[warp] |= lanes;
+        if uncounted && reporter.plans[event.pc].is_aligned {
+            let here = || reporter.stacks.spot(event, first_lane(lanes));
+            let first = *self.first.get_or_insert_with(here);
+            if first.pc != event.pc && first.thread / 32 != event.warp {
+                reporter.mismatch(here(), first, "warps of one block");
+            }
+        }
+    }
+}
+
+impl TraceGenerator for Barriers {
+    fn begin_launch(&mut self, launch: &LaunchInfo) {
+        let mut findings = self.reporter.take().map(|reporter| reporter.findings).unwrap_or_default();
+        findings.begin_launch();
+        let (plans, stacks) = (plan::plans(&launch.code).into(), CallStacks::new(launch));
+        self.reporter = Some(Reporter { plans, stacks, findings });
+        self.blocks.clear();
+    }
+
+    fn subscribe(&self, site: &Site<'_>) -> Subscription {
+        let plan = self.reporter.as_ref().map(|reporter| &reporter.plans[site.pc]);
+        Subscription::before_if(
+            plan.is_some_and(|it| it.meeting.is_some() || it.is_rejoin) || CallStacks::wants(site),
+        )
+    }
+
+    fn operands(&self, site: &Site<'_>) -> WantedOperands {
+        let Some(plan) = self.reporter.as_ref().map(|it| &it.plans[site.pc]) else {
+            return WantedOperands::NONE;
+        };
+        let of_shuffle = shuffle::OPERANDS.into_iter().filter(|_| plan.shuffle.is_some());
+        WantedOperands::sources(plan.meeting.into_iter().flat_map(Meeting::operands).chain(of_shuffle))
+    }
+
+    fn event(&mut self, event: &TraceEvent<'_>) {
+        let Some(reporter) = &mut self.reporter else { return };
+        let (plan, lanes) = (&reporter.plans[event.pc], event.active.data);
+        let (meeting, is_rejoin) = (plan.meeting.filter(|_| lanes != 0), plan.is_rejoin);
+        let block = self.blocks.entry(event.block_id).or_insert_with(|| Block::new(event.block_dim));
+        let warp = &mut block.warps[event.warp as usize];
+        if is_rejoin {
+            warp.rejoin(event, reporter);
+        }
+        match meeting {
+            None => reporter.stacks.event(event),
+            Some(Meeting::Collective { members }) => by_value(event, members, |members, lanes| {
+                warp.arrive(event, Venue::Collective { members }, lanes, reporter)
+            }),
+            Some(Meeting::ClusterArrive) => warp.arrive(event, Venue::ClusterArrive, lanes, reporter),
+            Some(Meeting::ClusterWait) => warp.arrive(event, Venue::ClusterWait, lanes, reporter),
+            Some(Meeting::Barrier { threads, .. }) => {
+                warp.arrive(event, Venue::Barrier, lanes, reporter);
+                let expected = |threads| u64::from(first_value(event, threads));
+                if threads.is_none_or(|threads| expected(threads) >= event.block_dim.volume()) {
+                    block.arrive(event, reporter, threads.is_none());
+                }
+            }
+        }
+    }
+
+    fn end_block(&mut self, block_id: Dim3) {
+        if let Some(reporter) = &mut self.reporter {
+            let warps = self.blocks.remove(&block_id).into_iter().flat_map(|block| block.warps);
+            warps.for_each(|mut warp| warp.end(reporter));
+            reporter.stacks.end_block(block_id);
+        }
+    }
+
+    fn fork(&self) -> Option<Box<dyn TraceGenerator>> {
+        let reporter = self.reporter.as_ref().map(|Reporter { plans, stacks, .. }| Reporter {
+            plans: Arc::clone(plans),
+            stacks: stacks.clone(),
+            findings: Findings::default(),
+        });
+        Some(Box::new(Self { reporter, blocks: FxHashMap::default() }))
+    }
+
+    fn merge(&mut self, fork: Box<dyn Any>) {
+        if let (Some(own), Some(other)) = (&mut self.reporter, forked::<Self>(fork).reporter) {
+            own.findings.merge(other.findings);
+        }
+    }
+}
+
+impl Checker for Barriers {
+    fn findings(&self) -> Vec<Finding> {
+        self.reporter.as_ref().map(|reporter| reporter.findings.to_vec()).unwrap_or_default()
+    }
+}

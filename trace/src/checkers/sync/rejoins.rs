@@ -1,0 +1,81 @@
+//! Tells lanes that go round a barrier from lanes that exit before it.
+//!
+//! Compilers turn an early `return` into a branch to the end, so both are branches that the barrier can't be reached
+//! from. What sets them apart is that the former go on to work which those that waited do too.
+
+use ptxemu_parser::cfg::Cfg;
+use ptxemu_parser::ir::{Body, Opcode};
+
+/// Finds where the lanes that pass an instruction by join those that run it.
+pub(super) struct Rejoins<'a> {
+    body: &'a Body,
+    cfg: Cfg,
+    predecessors: Vec<Vec<usize>>,
+    post_dominators: Vec<Option<usize>>,
+    /// For each block, whether anything but branches and exits can follow its start.
+    has_work: Vec<bool>,
+}
+
+impl<'a> Rejoins<'a> {
+    pub(super) fn new(body: &'a Body, is_kernel: bool) -> Self {
+        let cfg = Cfg::new(body);
+        let mut predecessors = vec![Vec::new(); cfg.blocks().len()];
+        for (at, block) in cfg.blocks().iter().enumerate() {
+            block.successors.iter().for_each(|&next| predecessors[next].push(at));
+        }
+        let works = |index: usize| match body.instructions[index].opcode() {
+            Some(Opcode::Bra | Opcode::Exit | Opcode::Trap) => false,
+            Some(Opcode::Ret) => !is_kernel,
+            _ => true,
+        };
+        let working = (0..predecessors.len()).filter(|&at| cfg.blocks()[at].instructions.clone().any(works));
+        let has_work = spread(predecessors.len(), working, |at| &predecessors[at]);
+        Self { body, post_dominators: cfg.immediate_post_dominators(), cfg, predecessors, has_work }
+    }
+
+    /// The instructions that show a lane to have passed this one by. Both are indices in the body.
+    pub(super) fn of(&self, instruction: usize) -> Vec<usize> {
+        let (blocks, home) = (self.cfg.blocks(), self.cfg.block_of(instruction));
+        let before = spread(blocks.len(), [home], |at| &self.predecessors[at]);
+        let is_after = |at: &usize| !before[*at];
+        let leaving = |from: usize| blocks[from].successors.iter().copied().filter(is_after);
+        let onwards = |starts: Vec<usize>| spread(blocks.len(), starts, |at| &blocks[at].successors);
+        let bypassed =
+            onwards((0..blocks.len()).filter(|&at| before[at] && at != home).flat_map(leaving).collect());
+        let passed = onwards(leaving(home).collect());
+        let is_common = |at: usize| bypassed[at] && passed[at];
+        let is_first = |at: usize| self.predecessors[at].iter().any(|&from| !is_common(from));
+        let mut joins: Vec<_> = (0..blocks.len()).filter(|&at| is_common(at) && is_first(at)).collect();
+
+        // Lanes that leave a loop early take the way that the others will.
+        let loops = blocks[home].successors.iter().any(|&next| before[next]);
+        let mut certain = std::iter::successors(self.post_dominators[home], |&at| self.post_dominators[at]);
+        joins.extend(certain.find(is_after).filter(|_| loops));
+        joins.retain(|&at| self.has_work[at]);
+        let mut joins: Vec<_> = joins.into_iter().map(|at| blocks[at].instructions.start).collect();
+
+        let next = self.body.instructions.get(instruction + 1).map(|next| next.opcode());
+        if self.body.instructions[instruction].guard.is_some()
+            && next.is_some_and(|it| it != Some(Opcode::Ret))
+            && !loops
+        {
+            joins.push(instruction + 1);
+        }
+        joins
+    }
+}
+
+/// The blocks that can be reached from these.
+fn spread<'a>(
+    blocks: usize,
+    starts: impl IntoIterator<Item = usize>,
+    neighbours: impl Fn(usize) -> &'a [usize],
+) -> Vec<bool> {
+    let (mut reached, mut work) = (vec![false; blocks], Vec::from_iter(starts));
+    while let Some(at) = work.pop() {
+        if !std::mem::replace(&mut reached[at], true) {
+            work.extend(neighbours(at));
+        }
+    }
+    reached
+}

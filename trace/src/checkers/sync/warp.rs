@@ -1,0 +1,146 @@
+//! Follows the meetings that only part of a warp has come to so far.
+
+use super::report::Reporter;
+use super::shuffle;
+use crate::TraceEvent;
+use crate::checkers::Spot;
+use crate::checkers::meetings::first_lane;
+
+/// What lanes must agree on to be at the same meeting.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Venue {
+    Barrier,
+    Collective { members: u32 },
+    ClusterArrive,
+    ClusterWait,
+}
+
+impl Venue {
+    /// Whether its lanes stay there until the rest of the warp has come or exited.
+    fn holds_lanes(self) -> bool {
+        matches!(self, Self::Barrier | Self::Collective { .. })
+    }
+}
+
+struct Gathering {
+    venue: Venue,
+    first: Spot,
+    came: u32,
+    /// Shuffling threads, with the lanes that they read and that hadn't come with them.
+    readers: Vec<(Spot, usize)>,
+}
+
+pub(super) struct Warp {
+    /// The lanes that it has.
+    lanes: u32,
+    gatherings: Vec<Gathering>,
+    /// The rejoins that some lanes have reached without the others.
+    ahead: Vec<(Spot, u32)>,
+}
+
+impl Warp {
+    pub(super) fn new(lanes: u32) -> Self {
+        Self { lanes, gatherings: Vec::new(), ahead: Vec::new() }
+    }
+
+    #[inline]
+    pub(super) fn rejoin(&mut self, event: &TraceEvent<'_>, reporter: &Reporter) {
+        let lanes = event.present.data;
+        match self.ahead.iter_mut().find(|(spot, _)| spot.pc == event.pc) {
+            Some((_, ahead)) => *ahead |= lanes,
+            None if lanes == self.lanes => {}
+            None => self.ahead.push((reporter.stacks.spot(event, first_lane(lanes)), lanes)),
+        }
+    }
+
+    #[inline]
+    pub(super) fn arrive(
+        &mut self,
+        event: &TraceEvent<'_>,
+        venue: Venue,
+        lanes: u32,
+        reporter: &mut Reporter,
+    ) {
+        if venue == Venue::Barrier && lanes == self.lanes && self.gatherings.is_empty() {
+            self.ahead.clear();
+        } else {
+            self.gather(event, venue, lanes, reporter);
+        }
+    }
+
+    fn gather(&mut self, event: &TraceEvent<'_>, venue: Venue, lanes: u32, reporter: &mut Reporter) {
+        // Lanes that are here have left their last meeting, so those that it was short of have exited.
+        let is_over = |it: &Gathering| it.came & lanes != 0 && (it.venue == venue || it.venue.holds_lanes());
+        while let Some(at) = self.gatherings.iter().position(is_over) {
+            self.close(at, reporter);
+        }
+        // If these lanes have passed one of this meeting's rejoins, then it was in an earlier call.
+        if self.ahead.iter().any(|(_, ahead)| ahead & lanes != 0) {
+            let here = reporter.stacks.spot(event, first_lane(lanes));
+            self.ahead.retain(|(spot, ahead)| ahead & lanes == 0 || !reporter.is_rejoin_of(here, spot.pc));
+        }
+
+        let members = if let Venue::Collective { members } = venue { members } else { !0 };
+        let spot = |reporter: &Reporter, lane| reporter.stacks.spot(event, lane);
+        if lanes & !members != 0 {
+            reporter.left_out(spot(reporter, first_lane(lanes & !members)), members, lanes & !members);
+        }
+        let mut readers = Vec::new();
+        if let Some(mode) = reporter.plans[event.pc].shuffle.filter(|_| lanes != !0 || members != !0) {
+            for (lane, source) in shuffle::sources(event, mode, lanes & members) {
+                if members >> source & 1 == 0 {
+                    reporter.reads_absent(spot(reporter, lane), source, "isn't in its mask");
+                } else if event.active.data >> source & 1 == 0 {
+                    readers.push((spot(reporter, lane), source));
+                }
+            }
+        }
+
+        // Members that name other masks don't hold it up, as long as they run the instruction together.
+        let (here, lanes) = (spot(reporter, first_lane(lanes)), lanes | members & event.active.data);
+        let at = self.gatherings.iter().position(|it| it.venue == venue).unwrap_or_else(|| {
+            self.gatherings.push(Gathering { venue, first: here, came: 0, readers: Vec::new() });
+            self.gatherings.len() - 1
+        });
+        let gathering = &mut self.gatherings[at];
+        let first = gathering.first;
+        if first.pc != here.pc && (reporter.plans[first.pc].is_aligned || reporter.plans[here.pc].is_aligned)
+        {
+            reporter.mismatch(here, first, "lanes of one warp");
+        }
+        gathering.came |= lanes;
+        gathering.readers.append(&mut readers);
+        if members & self.lanes & !gathering.came == 0 {
+            self.close(at, reporter);
+        }
+    }
+
+    fn close(&mut self, at: usize, reporter: &mut Reporter) {
+        let Gathering { venue, first, came, readers } = self.gatherings.swap_remove(at);
+        for (reader, source) in readers.into_iter().filter(|(_, source)| came >> source & 1 == 0) {
+            let why = if self.lanes >> source & 1 == 0 {
+                "lies past the end of the block"
+            } else {
+                "exits without coming to it"
+            };
+            reporter.reads_absent(reader, source, why);
+        }
+        let missing = match venue {
+            Venue::Collective { members } => members & !came,
+            _ if reporter.plans[first.pc].is_aligned => !came,
+            _ => 0,
+        };
+        let went_round =
+            |&&(spot, ahead): &&(Spot, u32)| ahead & missing != 0 && reporter.is_rejoin_of(first, spot.pc);
+        if let Some(&(rejoin, ahead)) = self.ahead.iter().find(went_round) {
+            reporter.skipped(first, rejoin, ahead & missing);
+        }
+    }
+
+    /// Every lane has exited.
+    pub(super) fn end(&mut self, reporter: &mut Reporter) {
+        while !self.gatherings.is_empty() {
+            self.close(0, reporter);
+        }
+    }
+}
