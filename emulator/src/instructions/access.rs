@@ -107,7 +107,7 @@ pub(super) fn load(d: &mut Decoder<'_, '_>) -> Decoded {
     if polls {
         poll(d, order.filter(|&order| order == MemoryOrder::Acquire).map(|_| Ordering::Acquire));
     } else if !is_argument {
-        d.note(Algebra::Load);
+        d.note(Algebra::Load { bits: if data.ty.is_signed() { 64 } else { data.ty.bits() } });
     }
     d.write_vector(destination, data.ty, &values, Width::Extended)
 }
@@ -141,6 +141,7 @@ pub(super) fn store(d: &mut Decoder<'_, '_>) -> Decoded {
     };
     d.emit(handler, Effect::Writes, &[], &address.with(&values));
     d.accesses(&address);
+    d.note(Algebra::Store);
     Ok(())
 }
 

@@ -22,7 +22,9 @@ pub(crate) fn resize(d: &mut Decoder<'_, '_>, value: Value, (from, signed): (u32
         (_, false) => {
             let rule =
                 move |lanes: &Lanes<'_>, [a]: [Affine; 1]| Some(a.split(from, lanes.extent())?.1.into());
-            d.apply_with_rule(move |a: u32| a & u32::MAX >> spare, rule, [value])
+            let word = d.apply_with_rule(move |a: u32| a & u32::MAX >> spare, rule, [value]);
+            d.note(Algebra::Mask { bits: from });
+            word
         }
     };
     if to <= 32 {

@@ -9,6 +9,10 @@ pub(crate) trait Eight: Copy {
     fn times(self, other: Self) -> Self;
     fn and(self, other: Self) -> Self;
     fn or(self, other: Self) -> Self;
+    /// Of signed numbers.
+    fn least(self, other: Self) -> Self;
+    /// Of signed numbers.
+    fn greatest(self, other: Self) -> Self;
     /// By counts below 32.
     fn shifted_left(self, counts: Self) -> Self;
 
@@ -35,6 +39,7 @@ impl Eight for [u32; 8] {
     }
 
     wordwise!(plus: u32::wrapping_add, minus: u32::wrapping_sub, times: u32::wrapping_mul);
+    wordwise!(least: |a, b| (a as i32).min(b as i32) as u32, greatest: |a, b| (a as i32).max(b as i32) as u32);
     wordwise!(and: std::ops::BitAnd::bitand, or: std::ops::BitOr::bitor, shifted_left: u32::wrapping_shl);
 }
 
@@ -75,6 +80,7 @@ pub(super) mod avx2 {
         }
 
         intrinsics!(plus: _mm256_add_epi32, minus: _mm256_sub_epi32, times: _mm256_mullo_epi32);
+        intrinsics!(least: _mm256_min_epi32, greatest: _mm256_max_epi32);
         intrinsics!(and: _mm256_and_si256, or: _mm256_or_si256, shifted_left: _mm256_sllv_epi32);
     }
 }

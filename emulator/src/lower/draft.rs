@@ -60,8 +60,16 @@ pub(crate) enum Algebra {
     WideProduct {
         signed: bool,
     },
-    /// A load that honours [`Operands::lends`].
-    Load,
+    /// It clears all but that many low bits.
+    Mask {
+        bits: u32,
+    },
+    /// A plain load, which honours [`Operands::lends`]. Its values have zeros above that many bits.
+    Load {
+        bits: u32,
+    },
+    /// A plain store.
+    Store,
 }
 
 /// Whether a step's results depend on which NaN an input is.

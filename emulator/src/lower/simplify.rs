@@ -15,6 +15,11 @@ pub(super) fn simplify(draft: &mut Draft) {
         facts.block_start = facts.now + 1;
         for step in &mut block.steps {
             facts.rewrite(&mut step.inputs, step.addressing.as_mut());
+            if let Algebra::Mask { bits } = step.algebra
+                && matches!(facts.formula(step.inputs[0]), Some((Algebra::Load { bits: loaded }, ..)) if loaded <= bits)
+            {
+                step.algebra = Algebra::Copy;
+            }
             facts.record(&step.outputs, step.algebra, &step.inputs);
         }
         facts.rewrite(&mut block.ending.inputs, block.ending.addressing.as_mut());

@@ -35,7 +35,8 @@ pub(super) fn assign(draft: Draft, variant: &Variant) -> Option<Function> {
         operands.lends = lends;
         Op { handler: step.handler, operands, pc: step.pc }
     };
-    let block = |(block, live_in): (DraftBlock, &Vec<Value>)| {
+    let block = |(mut block, live_in): (DraftBlock, &Vec<Value>)| {
+        mark_repeated_indices(&mut block.steps);
         let lends = lending_loads(&block, |value| {
             !variant.is_plain() && !lives[value.index()].is_some_and(|it| it.lasting)
         });
@@ -136,7 +137,7 @@ fn lending_loads(block: &DraftBlock, transient: impl Fn(Value) -> bool) -> Vec<b
     let mut read_later: Vec<Value> = block.ending.inputs.to_vec();
     let mut lends = vec![false; block.steps.len()];
     for (step, lends) in block.steps.iter().zip(&mut lends).rev() {
-        *lends = step.algebra == Algebra::Load
+        *lends = matches!(step.algebra, Algebra::Load { .. })
             && step.outputs.iter().all(|&value| transient(value) && !read_after_write.contains(&value));
         read_later.extend(&step.inputs);
         if step.effect == Effect::Writes {
@@ -144,4 +145,18 @@ fn lending_loads(block: &DraftBlock, transient: impl Fn(Value) -> bool) -> Vec<b
         }
     }
     lends
+}
+
+/// Tells each access whose index is that of the one before, as in `a[i] += a[i + 1]`, so that it is checked once.
+fn mark_repeated_indices(steps: &mut [Step]) {
+    let mut last = None;
+    for step in steps {
+        if let Some(form) = &mut step.addressing {
+            let is_plain = matches!(step.algebra, Algebra::Load { .. } | Algebra::Store);
+            let this = is_plain.then_some((step.inputs[1], form.shift, form.signed, form.short));
+            form.same_index = this.is_some() && this == last;
+            last = this;
+        }
+        last = last.filter(|(index, ..)| !step.outputs.contains(index));
+    }
 }

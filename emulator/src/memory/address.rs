@@ -32,6 +32,8 @@ pub(crate) struct Addressing {
     pub signed: bool,
     /// Whether the sum is cut to 32 bits. The faster tiers needn't cut it: a sum that is in bounds is short already.
     pub short: bool,
+    /// Whether the block's access before this one had the same index, read in the same way.
+    pub same_index: bool,
     /// Whether to go lane by lane at once.
     pub lane_by_lane: bool,
 }

@@ -5,6 +5,7 @@
 use ptxemu_trace::{Access, Space};
 
 use super::places::{Layout, Places};
+use super::survey::Survey;
 use super::{AddressSlots, Aperture, LocalMemory, Memory, Region, Request, Rows, Scratch, Thread};
 use crate::execute::Stop;
 use crate::lanes::{Affine, Bits, Eight, Lanes, Mask, Row, Shape, Simd, Slot, WARP, Warp};
@@ -27,17 +28,17 @@ impl Memory<'_> {
     ) -> Result<Places<'s>, Stop> {
         let (layout, space) = match self.locate_affine(simd, lanes, address, request, scratch) {
             Some(found) => found,
-            None => {
-                // A copy goes out of line, so that what is constant in the original stays so.
-                let (request, scratch) = (*request, &mut *scratch);
-                simd.outlined(
-                    #[inline(always)]
-                    move || match self.locate_in_region(simd, lanes, address, &request, scratch) {
-                        Some(found) => Ok(found),
-                        None => self.locate_lanes(simd, lanes, address, &request, scratch),
-                    },
-                )?
-            }
+            None => match self.locate_in_region(simd, lanes, address, request, scratch) {
+                Some(found) => found,
+                None => {
+                    // A copy goes out of line, so that what is constant in the original stays so.
+                    let (request, scratch) = (*request, &mut *scratch);
+                    simd.outlined(
+                        #[inline(always)]
+                        move || self.locate_lanes(simd, lanes, address, &request, scratch),
+                    )?
+                }
+            },
         };
         if request.access == Access::Store && space == Space::Global {
             self.progressed.set(true);
@@ -124,7 +125,7 @@ impl Memory<'_> {
             return Some((Layout::Rows(rows), space));
         } else if address.is_uniform() && in_one_place {
             return Some((Layout::One(region.host_of(least)), space));
-        } else if greatest - least > i32::MAX as u64 {
+        } else if greatest - least > 1 << 30 {
             return None;
         }
         let from = if on_stack { region.start } else { least };
@@ -138,11 +139,13 @@ impl Memory<'_> {
         for warp in lanes.warps().map(Warp::index) {
             write_affine(simd, offsets, (&geometry.x[warp], &geometry.y[warp]), &mut scratch.offsets[warp]);
         }
-        spread_over_stacks(lanes, space, scratch);
+        if on_stack {
+            spread_over_stacks(lanes, 0, scratch);
+        }
         Some((Layout::Offsets(host), space))
     }
 
-    /// The second tier. Idle lanes of active warps get some offset that is in bounds.
+    /// The second tier. Idle lanes of active warps get the first active lane's place.
     #[inline(always)]
     fn locate_in_region(
         &self,
@@ -152,71 +155,59 @@ impl Memory<'_> {
         request: &Request,
         scratch: &mut Scratch,
     ) -> Option<(Layout, Space)> {
-        let form = *address.form;
-        if form.lane_by_lane {
-            return None;
-        }
-        let (bases, indices) =
-            (lanes.source::<u64>(simd, address.base), lanes.source::<u32>(simd, address.index));
-        let warp = lanes.warps().next()?;
-        let lane = lanes.active_in(warp).trailing_zeros() as usize;
-        let first = form.address(bases.get(warp, lane), indices.get(warp, lane));
+        let (form, size, earlier) = (*address.form, request.size, scratch.survey.take());
+        let warp = lanes.warps().next().filter(|_| !form.lane_by_lane)?;
+        let (lane, one_base) = (lanes.active_in(warp).trailing_zeros() as usize, lanes.uniform(address.base));
+        let index = lanes.source::<u32>(simd, address.index).get(warp, lane);
+        let first = form
+            .address(one_base.unwrap_or_else(|| lanes.get(address.base, warp.index() * WARP + lane)), index);
         let Target { region, space } = self.target(lanes, request, first, address.stack_top)?;
-        let region = region.near(first);
-        let last_offset = (region.len - u64::from(request.size)) as u32;
-        // An offset is in bounds if neither it nor its distance from the last has the top bit.
-        let mut survey = Survey { distances: simd.splat(0), bits: simd.splat(0) };
-        let sound = if lanes.shape(address.base) == Shape::UNIFORM {
-            // Indices are measured from the least that is in bounds, so that 32 bits can hold all that matters.
-            let (index, offset) = (indices.get(warp, lane), (first - region.start) as u32);
-            let (below, above) = (offset >> form.shift, (last_offset - offset) >> form.shift);
-            // Indices that wrap are far apart, unless the address wraps with them.
-            let rank = if form.signed { index ^ 1 << 31 } else { index };
-            let below = if form.short { below } else { below.min(rank) };
-            if !form.short && above > !rank {
-                return None;
-            }
-            let (least, least_offset) = (index.wrapping_sub(below), offset - (below << form.shift));
-            let (shift, start) = (simd.splat(form.shift), simd.splat(least_offset));
-            for warp in lanes.warps() {
-                let steps =
-                    survey.add(simd, (&indices.row(simd, warp), lanes.active_in(warp)), least, below + above);
-                for (offsets, steps) in scratch.offsets[warp.index()].as_chunks_mut().0.iter_mut().zip(steps)
-                {
-                    *offsets = steps.shifted_left(shift).plus(start).words();
+        let in_one_place = space != Space::Local && self.block_pitch(space) == 0;
+        let may_reuse = one_base.is_some() && in_one_place && lanes.shape(address.index) == Shape::VARYING;
+        let survey = match earlier {
+            Some(survey) if may_reuse && form.same_index && survey.size == size => survey,
+            _ => {
+                let mut survey = match one_base {
+                    Some(_) => Survey::of_indices(simd, lanes, address, (index, size), scratch)?,
+                    None => simd.outlined(
+                        #[inline(always)]
+                        || Survey::of_addresses(simd, lanes, address, (first, size), scratch),
+                    )?,
+                };
+                if self.block_pitch(space) != 0 {
+                    for warp in lanes.warps() {
+                        let block = self.pack_pitch * lanes.geometry.y[warp.index()][0];
+                        scratch.offsets[warp.index()]
+                            .iter_mut()
+                            .for_each(|offset| *offset = offset.wrapping_add(block));
+                    }
                 }
-            }
-            (survey.bits.union() << form.shift | least_offset | region.start as u32) & (request.align - 1)
-                == 0
-        } else {
-            for warp in lanes.warps() {
-                let (addresses, mut row) = (address.row(simd, lanes, warp), [0; WARP]);
-                for lane in 0..WARP {
-                    let offset = addresses[lane].wrapping_sub(region.start);
-                    row[lane] = offset as u32 | u32::from((offset >> 32) as u32 != 0).wrapping_neg();
+                if space != Space::Local {
+                    survey.find_runs(simd, lanes, scratch);
                 }
-                let found = survey.add(simd, (&row, lanes.active_in(warp)), 0, last_offset);
-                for (offsets, found) in scratch.offsets[warp.index()].as_chunks_mut().0.iter_mut().zip(found)
-                {
-                    *offsets = found.words();
-                }
+                survey
             }
-            (survey.bits.union() | region.start as u32) & (request.align - 1) == 0
         };
-        if !sound || survey.distances.or(survey.bits).union() >> 31 != 0 {
+        let inside = |distance: i64| region.holds(first.wrapping_add_signed(distance), size.into());
+        if !inside(survey.reach.0)
+            || !inside(survey.reach.1)
+            || (first as u32 | survey.low_bits) & (request.align - 1) != 0
+        {
             return None;
+        } else if space == Space::Local {
+            spread_over_stacks(lanes, (first - region.start) as u32, scratch);
+            return Some((Layout::Offsets(region.host), space));
         }
-        if self.block_pitch(space) != 0 {
-            for warp in lanes.warps() {
-                let block = self.pack_pitch * lanes.geometry.y[warp.index()][0];
-                scratch.offsets[warp.index()].iter_mut().for_each(|offset| *offset += block);
-            }
-        }
-        if space != Space::Local && gather_eighths(simd, lanes, request.size, scratch) {
-            return Some((Layout::Eighths { host: region.host, same: false, repeats: false }, space));
-        }
-        spread_over_stacks(lanes, space, scratch);
-        Some((Layout::Offsets(region.host), space))
+        scratch.survey = may_reuse.then_some(survey);
+        let host = region.host_of(first);
+        Some((
+            if survey.in_runs {
+                Layout::Eighths { host, same: false, repeats: false }
+            } else {
+                Layout::Offsets(host)
+            },
+            space,
+        ))
     }
 
     /// The third tier.
@@ -256,70 +247,12 @@ fn write_affine(simd: impl Simd, value: Affine, (x, y): (&Row<u32>, &Row<u32>), 
     }
 }
 
-/// The `or` of many numbers, and that of their distances below the last that is allowed.
-struct Survey<V> {
-    distances: V,
-    bits: V,
-}
-
-impl<V: Eight> Survey<V> {
-    /// Takes in a warp's numbers less `first`, and gives them back with 0 for the idle lanes.
-    #[inline(always)]
-    fn add(
-        &mut self,
-        simd: impl Simd<Eight = V>,
-        (row, active): (&Row<u32>, u32),
-        first: u32,
-        last: u32,
-    ) -> [V; 4] {
-        let mut numbers = simd.eighths(row);
-        for numbers in &mut numbers {
-            *numbers = numbers.minus(simd.splat(first));
-        }
-        if active != !0 {
-            for (numbers, active) in numbers.iter_mut().zip(simd.eighths(&simd.expand(active))) {
-                *numbers = numbers.and(active);
-            }
-        }
-        for numbers in numbers {
-            (self.distances, self.bits) =
-                (self.distances.or(simd.splat(last).minus(numbers)), self.bits.or(numbers));
-        }
-        numbers
-    }
-}
-
-/// Finds out whether the lanes lie side by side in runs of eight, as they often do after index arithmetic that
-/// isn't affine. If so, it leaves the runs' offsets in the first row.
+/// Turns offsets from the place that lies `start` above the stack's floor into those of each lane's own cells.
 #[inline(always)]
-fn gather_eighths(simd: impl Simd, lanes: &Lanes<'_>, size: u32, scratch: &mut Scratch) -> bool {
-    let (mut starts, mut astray) = ([0; WARP], simd.splat(0));
-    let steps = simd.eight(&[0, 1, 2, 3, 4, 5, 6, 7]).times(simd.splat(size));
-    for warp in lanes.warps().map(Warp::index) {
-        if scratch.offsets[warp][7].wrapping_sub(scratch.offsets[warp][0]) != 7 * size {
-            return false;
-        }
-        for (nth, run) in scratch.offsets[warp].as_chunks().0.iter().enumerate() {
-            starts[4 * warp + nth] = run[0];
-            astray = astray.or(simd.splat(run[0]).plus(steps).minus(simd.eight(run)));
-        }
-    }
-    if astray.union() == 0 {
-        scratch.offsets[0] = starts;
-    }
-    astray.union() == 0
-}
-
-/// Moves offsets into a stack to each lane's own cells.
-#[inline(always)]
-fn spread_over_stacks(lanes: &Lanes<'_>, space: Space, scratch: &mut Scratch) {
-    if space == Space::Local {
-        for warp in lanes.warps() {
-            for (lane, offset) in
-                (warp.index() as u32 * WARP as u32..).zip(&mut scratch.offsets[warp.index()])
-            {
-                *offset = LocalMemory::offset(lane, *offset + LocalMemory::FLOOR);
-            }
+fn spread_over_stacks(lanes: &Lanes<'_>, start: u32, scratch: &mut Scratch) {
+    for warp in lanes.warps() {
+        for (lane, offset) in (warp.index() as u32 * WARP as u32..).zip(&mut scratch.offsets[warp.index()]) {
+            *offset = LocalMemory::offset(lane, offset.wrapping_add(start + LocalMemory::FLOOR));
         }
     }
 }

@@ -18,6 +18,7 @@ mod places;
 mod rows;
 mod shared;
 mod storage;
+mod survey;
 mod unwritten;
 mod view;
 

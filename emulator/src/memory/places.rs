@@ -2,6 +2,7 @@
 
 use ptxemu_trace::Space;
 
+use super::survey::Survey;
 use super::{Atomic, Checked, Plain, Rows};
 use crate::lanes::{Bits, GANG_WARPS, Lane, Lanes, Mask, Row, Simd, Slot, Source, WARP, Warp};
 
@@ -11,12 +12,14 @@ pub(crate) struct Scratch {
     pub(super) offsets: [Row<u32>; GANG_WARPS],
     pub(super) pointers: [Row<*mut u8>; GANG_WARPS],
     pub(super) in_global: Mask,
+    /// What the last scattered access found out about its indices, if the offsets are still as it left them.
+    pub(super) survey: Option<Survey>,
 }
 
 impl Scratch {
     pub(crate) fn new() -> Self {
         let pointers = [[std::ptr::null_mut(); WARP]; GANG_WARPS];
-        Self { offsets: [[0; WARP]; GANG_WARPS], pointers, in_global: Mask::NONE }
+        Self { offsets: [[0; WARP]; GANG_WARPS], pointers, in_global: Mask::NONE, survey: None }
     }
 }
 
@@ -72,9 +75,9 @@ impl<'a> Places<'a> {
             Layout::Rows(rows) => rows.start(row).wrapping_add(lane * self.size),
             Layout::Eighths { host, same, .. } => {
                 let within = if same { 0 } else { lane % 8 * self.size };
-                host.wrapping_add(offsets[0][4 * warp + lane % WARP / 8] as usize + within)
+                at(host, offsets[0][4 * warp + lane % WARP / 8]).wrapping_add(within)
             }
-            Layout::Offsets(host) => host.wrapping_add(offsets[warp][lane % WARP] as usize),
+            Layout::Offsets(host) => at(host, offsets[warp][lane % WARP]),
             Layout::Pointers => self.scratch.pointers[warp][lane % WARP],
         }
     }
@@ -117,7 +120,7 @@ impl<'a> Places<'a> {
         let (mut row, starts) = (Row::default(), &self.scratch.offsets[0].as_chunks::<4>().0[warp.index()]);
         for (eighth, &start) in row.as_chunks_mut::<8>().0.iter_mut().zip(starts) {
             // SAFETY: see `new`, and above.
-            *eighth = words(unsafe { read::<[T; 8]>(host.add(start as usize)) });
+            *eighth = words(unsafe { read::<[T; 8]>(at(host, start)) });
         }
         row
     }
@@ -134,7 +137,7 @@ impl<'a> Places<'a> {
                         let (mut row, starts) =
                             (Row::default(), &offsets[0].as_chunks::<4>().0[warp.index()]);
                         for (eighth, &start) in row.as_chunks_mut::<8>().0.iter_mut().zip(starts) {
-                            *eighth = [read::<T>(host.add(start as usize + skip)).into_word(); 8];
+                            *eighth = [read::<T>(at(host, start).wrapping_add(skip)).into_word(); 8];
                         }
                         dest.put(simd, warp, row);
                     }
@@ -163,12 +166,12 @@ impl<'a> Places<'a> {
                         if active.count_ones() > SPARSE {
                             let mut row = Row::default();
                             for lane in 0..WARP {
-                                row[lane] = read::<T>(host.add(offsets[lane] as usize)).into_word();
+                                row[lane] = read::<T>(at(host, offsets[lane])).into_word();
                             }
                             dest.put(simd, warp, row);
                         } else {
                             for lane in Bits(active) {
-                                dest.set(warp, lane, read(host.add(offsets[lane] as usize)));
+                                dest.set(warp, lane, read(at(host, offsets[lane])));
                             }
                         }
                     }
@@ -223,12 +226,12 @@ impl<'a> Places<'a> {
                         let row = source.row(simd, warp);
                         for nth in (0..4).map(|nth| nth ^ (backwards(size_of::<T>()) / 8)) {
                             let run = values::<T, 8>(row.as_chunks().0[nth]);
-                            write(host.add(offsets[0][4 * warp.index() + nth] as usize), run);
+                            write(at(host, offsets[0][4 * warp.index() + nth]), run);
                         }
                     }
                     Layout::Offsets(host) if scalar && active == !0 => {
                         for lane in (0..WARP).map(|nth| nth ^ backwards(size_of::<T>())) {
-                            write(host.add(offsets[warp.index()][lane] as usize), source.get(warp, lane));
+                            write(at(host, offsets[warp.index()][lane]), source.get(warp, lane));
                         }
                     }
                     Layout::Rows(_) | Layout::Eighths { same: false, .. } if active == !0 => {
@@ -298,12 +301,12 @@ impl<'a> Places<'a> {
                 // SAFETY: see `new`. Only active lanes' places are used.
                 unsafe {
                     if let (Some(operand), u32::MAX) = (uniform, active) {
-                        for place in offsets.iter().map(|&offset| host.add(offset as usize)) {
+                        for place in offsets.iter().map(|&offset| at(host, offset)) {
                             write(place, update(read(place), operand, global));
                         }
                     } else {
                         for lane in Bits(active) {
-                            let place = host.add(offsets[lane] as usize);
+                            let place = at(host, offsets[lane]);
                             write(place, update(read(place), source.get(warp, lane), global));
                         }
                     }
@@ -330,6 +333,12 @@ impl<'a> Places<'a> {
         );
         changed
     }
+}
+
+/// Offsets have signs.
+#[inline(always)]
+fn at(host: *mut u8, offset: u32) -> *mut u8 {
+    host.wrapping_offset(offset as i32 as isize)
 }
 
 /// # Safety

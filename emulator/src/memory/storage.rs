@@ -108,16 +108,4 @@ impl Region {
     pub(super) fn through(self, window: u64) -> Self {
         Self { start: self.start + window, ..self }
     }
-
-    /// At most 2 GiB of it, round an address inside it, so that offsets fit in 32 bits.
-    #[inline(always)]
-    pub(super) fn near(self, address: u64) -> Self {
-        const REACH: u64 = 1 << 30;
-        if self.len <= 2 * REACH {
-            return self;
-        }
-        let skipped = (address - self.start).saturating_sub(REACH) & !0xff;
-        let start = self.start + skipped;
-        Self { start, len: (self.len - skipped).min(2 * REACH), host: self.host_of(start), ..self }
-    }
 }

@@ -125,7 +125,13 @@ impl Maker {
             17 => Narrow(word, wide),
             18 | 19 => {
                 let mask = if self.reckless { u32::MAX } else { self.pick(&[REACH - 1, REACH - 1, 31]) };
-                Load { to: word, index: other, mask, volatile: self.rng.u32(..4) == 0 }
+                Load {
+                    to: word,
+                    index: other,
+                    mask,
+                    volatile: self.rng.u32(..4) == 0,
+                    before: self.rng.bool().then(|| self.rng.u32(..9)),
+                }
             }
             20 => Wait,
             21 => Call(word, self.source()),

@@ -115,11 +115,10 @@ impl Thread<'_> {
                 wides[to] = arithmetic(name, wides[a], b.map_or_else(|bits| bits, |nth| wides[nth]))
             }
             Narrow(to, from) => words[to] = wides[from] as u32,
-            Load { to, index, mask, .. } => {
-                words[to] = *self
-                    .input
-                    .get((words[index] & mask).wrapping_add(REACH) as usize)
-                    .ok_or(Stop::OutOfBounds)?;
+            Load { to, index, mask, before, .. } => {
+                let nth = (words[index] & mask).wrapping_add(REACH) as usize;
+                nth.checked_sub(before.unwrap_or(0) as usize).ok_or(Stop::OutOfBounds)?;
+                words[to] = *self.input.get(nth).ok_or(Stop::OutOfBounds)?;
             }
             Cell { store, shared, value, pick, .. } => {
                 let nth = (read(pick) % CELLS) as usize;

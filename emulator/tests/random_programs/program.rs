@@ -40,6 +40,8 @@ pub(crate) enum Instruction {
         index: usize,
         mask: u32,
         volatile: bool,
+        /// How many words before it a first load reads, whose value is overwritten.
+        before: Option<u32>,
     },
     /// One of the thread's own cells, which the low bits of a register pick.
     Cell {
@@ -121,16 +123,16 @@ impl Program {
             Wide(name, to, a, Ok(b)) => write!(f, "{on}{name} w{to}, w{a}, w{b};"),
             Wide(name, to, a, Err(bits)) => write!(f, "{on}{name} w{to}, w{a}, {bits};"),
             Narrow(to, from) => write!(f, "{on}cvt.u32.u64 r{to}, w{from};"),
-            Load { to, index, mask, volatile } => {
+            Load { to, index, mask, volatile, before } => {
                 match mask {
                     u32::MAX => write!(f, "mul.wide.s32 a0, r{index}, 4; ")?,
                     _ => write!(f, "and.b32 t0, r{index}, {mask}; mul.wide.u32 a0, t0, 4; ")?,
                 }
-                write!(
-                    f,
-                    "add.s64 a1, input, a0; {on}ld{}.global.u32 r{to}, [a1];",
-                    if volatile { ".volatile" } else { "" }
-                )
+                write!(f, "add.s64 a1, input, a0; ")?;
+                if let Some(words) = before {
+                    write!(f, "{on}ld.global.u32 r{to}, [a1+-{}]; ", 4 * words)?;
+                }
+                write!(f, "{on}ld{}.global.u32 r{to}, [a1];", if volatile { ".volatile" } else { "" })
             }
             Cell { store, shared, generic, value, pick } => {
                 let (space, start, step) =
