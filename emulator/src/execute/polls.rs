@@ -8,6 +8,8 @@ pub(super) struct Polls {
     turns: [u32; GANG_WARPS],
     /// The warps whose lanes were apart at their last such turn.
     apart: u32,
+    /// The warps whose lanes have been seen to wait for one another, and so get no second benefit of the doubt.
+    spinners: u32,
 }
 
 /// The warps that should make way.
@@ -35,9 +37,11 @@ impl Polls {
             match *turns {
                 turns if turns % Self::TURNS_TO_HOLD != 0 => {}
                 Self::TURNS_TO_SLEEP.. => verdict.sleep |= 1 << warp,
+                _ if (self.spinners & self.apart) >> warp & 1 != 0 => verdict.sleep |= 1 << warp,
                 _ => verdict.hold |= 1 << warp,
             }
         }
+        self.spinners |= verdict.sleep;
         verdict
     }
 

@@ -37,6 +37,8 @@ pub(super) struct Worker<'w, 'g> {
     /// Rounds with a spin in them since a cluster last finished or began.
     spins: u32,
     watch: Watch,
+    /// Whether global memory has changed since the last look for a deadlock.
+    progressed: bool,
     /// The count of warp-instructions at which to look at the clock next.
     next_look: u64,
     /// Finished clusters that the progress doesn't show yet.
@@ -46,7 +48,9 @@ pub(super) struct Worker<'w, 'g> {
 
 impl<'w, 'g> Worker<'w, 'g> {
     /// Rounds of spinning before the worker suspects that it waits for a block that hasn't started.
-    const PATIENCE: u32 = 256;
+    const PATIENCE: u32 = 4096;
+    /// What a round counts for if it changed nothing in global memory. One that did may be a lock changing hands.
+    const IDLE_ROUND: u32 = 16;
     const LOOK_EVERY: u64 = 1 << 15;
 
     pub(super) fn new(
@@ -79,6 +83,7 @@ impl<'w, 'g> Worker<'w, 'g> {
             place,
             spins: 0,
             watch,
+            progressed: false,
             next_look: Self::LOOK_EVERY,
             finished: 0,
             result,
@@ -180,7 +185,9 @@ impl<'w, 'g> Worker<'w, 'g> {
     fn spin(&mut self) -> Result<(), (u64, Box<Fault>)> {
         let (running, shape) = (self.running.len() as u64, &self.grid.shape);
         let share = if shape.cooperative { self.queue.fair_share() } else { 0 };
-        self.spins += 1;
+        let progressed = std::mem::take(&mut self.bench.progressed);
+        self.spins += if progressed { 1 } else { Self::IDLE_ROUND };
+        self.progressed |= progressed;
         if self.spins < Self::PATIENCE && running >= share {
             return Ok(());
         }
@@ -196,7 +203,7 @@ impl<'w, 'g> Worker<'w, 'g> {
         } else if self.queue.stalls.is_deadlocked(
             &mut self.watch,
             &self.running,
-            std::mem::take(&mut self.bench.progressed),
+            std::mem::take(&mut self.progressed),
         ) {
             return Err(
                 self.standstill(FaultKind::Deadlock, "threads spin on memory that nothing is left to change")

@@ -124,6 +124,8 @@ fn clock<T: Lane>(d: &mut Decoder<'_, '_>, part: fn(u64) -> T) -> Value {
             operands.output(),
             part(cx.warp_instructions * TICKS + cx.slept).into_raw(),
         );
+        // Instructions are counted a block at a time, and two reads must differ all the same.
+        cx.slept += TICKS;
         cx.memory.progressed.set(true);
         Ok(())
     });

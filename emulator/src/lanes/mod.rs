@@ -6,6 +6,7 @@ mod geometry;
 mod halves;
 mod lane;
 mod mask;
+mod open;
 mod registers;
 mod simd;
 mod slot;
@@ -17,7 +18,9 @@ pub(crate) use geometry::{Extent, Geometry};
 pub(crate) use halves::{narrow_f16, widen_f16};
 pub(crate) use lane::{Lane, Word};
 pub(crate) use mask::{Bits, GANG_LANES, GANG_WARPS, Mask, Row, WARP};
-pub(crate) use registers::{Activation, Lanes, RegisterFile, Shape, Source, Warp};
+use open::Dest;
+pub(crate) use open::Source;
+pub(crate) use registers::{Activation, Lanes, RegisterFile, Shape, Warp};
 #[cfg(target_arch = "x86_64")]
 pub(crate) use simd::Avx2;
 pub(crate) use simd::{Portable, Simd};

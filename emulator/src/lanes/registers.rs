@@ -15,7 +15,7 @@ use std::marker::PhantomData;
 use super::{
     Affine, Bits, Class, Extent, GANG_WARPS, Geometry, Lane, LiveSet, Mask, Portable, Row, Simd, Slot,
 };
-use super::{WARP, Word};
+use super::{Dest, Source, WARP, Word};
 
 /// How much is known of a slot without looking at its lanes. The `|` of shapes is the shape of a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,7 +72,7 @@ impl RegisterFile {
 
 /// A warp of the gang from the first active one to the last.
 #[derive(Clone, Copy)]
-pub(crate) struct Warp(usize);
+pub(crate) struct Warp(pub(super) usize);
 
 impl Warp {
     #[inline(always)]
@@ -106,21 +106,6 @@ impl Activation {
     pub(crate) fn lanes(&self) -> Mask {
         self.active
     }
-}
-
-/// A slot, open for reading.
-pub(crate) struct Source<'a, T> {
-    rows: *const u8,
-    pitch: isize,
-    lanes: PhantomData<&'a T>,
-}
-
-/// A slot, open for writing. Every active warp's row must be put.
-pub(crate) struct Dest<'a, T> {
-    rows: *mut u8,
-    /// The lanes to write; `None` if the others don't matter.
-    only: Option<&'a Mask>,
-    lanes: PhantomData<T>,
 }
 
 impl<'a> Lanes<'a> {
@@ -493,57 +478,5 @@ unsafe fn write_uniform_row(row: *mut u8, class: Class, bits: u64) {
             Class::Wide => row.cast::<Row<u64>>().write([bits; WARP]),
             Class::Predicate => row.cast::<u32>().write(bits as u32),
         }
-    }
-}
-
-impl<T: Lane> Source<'_, T> {
-    #[inline(always)]
-    fn at(&self, warp: Warp) -> *const u8 {
-        self.rows.wrapping_offset(self.pitch * warp.0 as isize)
-    }
-
-    /// One warp's words. Those of inactive lanes mean nothing.
-    #[inline(always)]
-    pub(crate) fn row(&self, simd: impl Simd, warp: Warp) -> Row<T::Word> {
-        // SAFETY: see the top of the file. A predicate's word is `u32`.
-        unsafe {
-            if T::CLASS == Class::Predicate {
-                return std::mem::transmute_copy(&simd.expand(self.at(warp).cast::<u32>().read()));
-            }
-            self.at(warp).cast::<Row<T::Word>>().read_unaligned()
-        }
-    }
-
-    /// One lane of a warp, from a slot that isn't a predicate.
-    #[inline(always)]
-    pub(crate) fn get(&self, warp: Warp, lane: usize) -> T {
-        assert!(T::CLASS != Class::Predicate);
-        // SAFETY: see the top of the file.
-        T::from_word(unsafe { self.at(warp).cast::<T::Word>().add(lane % WARP).read_unaligned() })
-    }
-}
-
-impl<T: Lane> Dest<'_, T> {
-    /// Writes one warp's words. Those of inactive lanes may be anything.
-    #[inline(always)]
-    pub(crate) fn put(&self, simd: impl Simd, warp: Warp, row: Row<T::Word>) {
-        let only = self.only.map_or(!0, |active| active.0[warp.index()]);
-        // SAFETY: see the top of the file. A predicate's word is `u32`.
-        unsafe {
-            let at = self.rows.add(warp.index() * T::CLASS.row_bytes());
-            if T::CLASS == Class::Predicate {
-                let (at, bits) = (at.cast::<u32>(), simd.pack(&std::mem::transmute_copy(&row)));
-                return at.write(bits & only | at.read() & !only);
-            }
-            simd.write_lanes(at.cast(), only, row);
-        }
-    }
-
-    /// Writes one lane, in a slot that isn't a predicate.
-    #[inline(always)]
-    pub(crate) fn set(&self, warp: Warp, lane: usize, value: T) {
-        assert!(T::CLASS != Class::Predicate);
-        // SAFETY: see the top of the file.
-        unsafe { self.rows.cast::<T::Word>().add(warp.index() * WARP + lane % WARP).write(value.into_word()) }
     }
 }

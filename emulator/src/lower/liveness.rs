@@ -1,7 +1,8 @@
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Link;
 use super::draft::{Draft, Step, Value};
+use crate::program::{Exit, Split};
 
 /// For each block, the values that it or a later one reads before writing them.
 ///
@@ -38,6 +39,9 @@ pub(super) fn live_in(draft: &Draft) -> Vec<Vec<Value>> {
 /// Starts at zero or poison whatever may be read before it is written, by the code or a generator. Runs then repeat,
 /// and the one write of a value that has only one comes before all of its reads.
 pub(super) fn fill_unwritten(draft: &mut Draft, Link { code, variant, .. }: Link<'_>) {
+    if !variant.poison && !variant.register_values {
+        zero_at_guards(draft);
+    }
     let mut unwritten = live_in(draft).swap_remove(0);
     if variant.register_values {
         unwritten.extend(draft.registers.values().flatten());
@@ -54,4 +58,33 @@ pub(super) fn fill_unwritten(draft: &mut Draft, Link { code, variant, .. }: Link
     };
     let fills: Vec<_> = unwritten.into_iter().map(fill).collect();
     draft.blocks[0].steps.splice(0..0, fills);
+}
+
+/// Zeroes a register just before the guard of its only write, if that can't run twice. It would otherwise be live all the
+/// way from the entry, and thousands of such values would take quadratic time.
+fn zero_at_guards(draft: &mut Draft) {
+    let (definitions, mut loop_ends) = (draft.definitions(), vec![0; draft.blocks.len()]);
+    for (at, block) in draft.blocks.iter().enumerate() {
+        block.successors().filter(|&header| header <= at).for_each(|header| loop_ends[header] = at + 1);
+    }
+    let (registers, mut loops_end) =
+        (draft.registers.values().flatten().copied().collect::<FxHashSet<_>>(), 0);
+    for at in 0..draft.blocks.len() {
+        loops_end = loops_end.max(loop_ends[at]);
+        let (pc, guards) = (
+            draft.blocks[at].ending.pc,
+            matches!(draft.blocks[at].ending.exit, Exit::Branch { split: Split::Guard, .. }),
+        );
+        if guards && at >= loops_end {
+            let written: Vec<_> =
+                draft.blocks[at + 1].steps.iter().flat_map(|step| step.outputs.clone()).collect();
+            for value in written
+                .into_iter()
+                .filter(|value| definitions[value.index()] == 1 && registers.contains(value))
+            {
+                let start = Step::copy(value, draft.constant(value.class(), 0), pc);
+                draft.blocks[at].steps.push(start);
+            }
+        }
+    }
 }

@@ -125,6 +125,7 @@ fn what_cannot_be_run_is_refused_only_when_reached() {
         ("frobnicate.u32 r0;", "no such instruction"),
         ("add.banana.u32 r0, r0, 1;", "`.banana` isn't supported"),
         ("add.u32 w0, r0, 1;", "`w0` is `.b64`, where a register of 32 bits is needed"),
+        (".shared .u32 s; mov.b1 r0, s;", "an address can't be a single bit"),
         ("call elsewhere;", "`elsewhere` is declared but not defined"),
     ];
     for (body, message) in cases {

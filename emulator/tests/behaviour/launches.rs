@@ -77,3 +77,20 @@ fn of_lanes_that_store_to_one_place_the_first_of_the_last_128_bytes_wins() {
         }
     }
 }
+
+#[test]
+fn a_guarded_write_leaves_zero_or_the_last_turns_value_in_the_other_lanes() {
+    let once = "setp.eq.u32 p, t, 1; @p mov.u32 r0, 7; st.u32 [mine], r0;";
+    assert_eq!(Bench::new(once).run(1, 2)[..2], [0, 7]);
+    let looped = "L: setp.eq.u32 p, t, r1; @p mov.u32 r0, 7; add.u32 r1, r1, 1; setp.lt.u32 q, r1, 2; @q bra L; st.u32 [mine], r0;";
+    assert_eq!(Bench::new(looped).run(1, 3)[..3], [7, 7, 0]);
+}
+
+#[test]
+fn old_ptx_with_32_bit_pointers_is_refused() {
+    let text = ".version 1.4 .target sm_13 .entry k(.param .u32 at) { .reg .u32 r; ld.param.u32 r, [at]; st.global.u32 [r], r; }";
+    let mut device = ptxemu_emulator::Device::default();
+    let kernel = device.load(ptxemu_parser::parse(text).unwrap().into()).unwrap().kernel("k").unwrap();
+    let error = device.launch(&kernel, &Launch::new(1, 1).argument([0; 4]), &mut []).result.unwrap_err();
+    assert!(error.to_string().starts_with("unsupported: 32-bit pointers aren't supported"), "{error}");
+}

@@ -104,3 +104,20 @@ fn a_cluster_shares_memory_and_a_barrier() {
     launch.cluster = Some(2.into());
     assert_eq!(Bench::new(body).launch(launch, &mut []).unwrap()[..4], [1, 0, 3, 2]);
 }
+
+#[test]
+fn a_lock_changes_hands_without_a_long_spin_each_time() {
+    let body = "L: atom.cas.b32 r0, [data], 0, 1; setp.ne.u32 p, r0, 0; @p bra L; red.add.u32 [data+4], 1; atom.exch.b32 _, [data], 0;";
+    let mut bench = Bench::with("", body, |options| options.threads = 1);
+    let outcome =
+        bench.device.launch(&bench.kernel, &Launch::new(4, 32).argument(bench.data.to_le_bytes()), &mut []);
+    assert_eq!(bench.device.bytes(bench.data + 4, 4).unwrap(), 128u32.to_le_bytes());
+    // Each warp spins 1,024 turns once, and 16 for each lane after that.
+    assert!(outcome.warp_instructions < 4 * 3 * (1024 + 32 * 32), "{}", outcome.warp_instructions);
+}
+
+#[test]
+fn the_clock_moves_on_between_two_reads() {
+    let body = "mov.u32 r0, %clock; mov.u32 r1, %clock; sub.u32 r1, r1, r0; st.u32 [data], r1;";
+    assert_eq!(Bench::new(body).run(1, 1)[0], 4);
+}

@@ -59,6 +59,12 @@ impl Decoder<'_, '_> {
     pub(crate) fn address(&mut self, operand: &Operand, aperture: Aperture) -> Decoded<Address> {
         let (value, offset) = self.address_terms(operand, aperture == Aperture::Generic)?;
         let (short, zero) = (value.class() == Class::Narrow, self.constant(0u32));
+        if short
+            && matches!(aperture, Aperture::Global | Aperture::Generic)
+            && self.module().address_size.is_none()
+        {
+            return refuse("32-bit pointers aren't supported: compile for 64 bits");
+        }
         let (base, index) = if short { (self.constant(0u64), value) } else { (value, zero) };
         let is_fixed = !short && self.constant_bits(value).is_some() && aperture == Aperture::Param;
         let stack_top = if aperture.reaches_stack() && !is_fixed { self.scope.stack_top } else { zero };
@@ -95,6 +101,9 @@ impl Decoder<'_, '_> {
 
     /// A symbol or an array's element as a value of that class: its address in its own space.
     pub(super) fn address_value(&mut self, operand: &Operand, class: Class) -> Decoded<Value> {
+        if class == Class::Predicate {
+            return refuse("an address can't be a single bit");
+        }
         let (value, offset) = self.address_terms(operand, false)?;
         let sum = add_constant(self, value, offset);
         let bits = |class| if class == Class::Wide { 64 } else { 32 };
