@@ -35,6 +35,7 @@ impl Pool {
                 .thread_name(|nth| format!("ptxemu-{nth}"))
                 .build()
         };
-        self.helpers.get_or_init(|| start().ok()).as_ref()
+        // A new thread may queue behind its busy parent until the scheduler's next tick, so wait for each to run.
+        self.helpers.get_or_init(|| start().ok().inspect(|pool| _ = pool.broadcast(|_| ()))).as_ref()
     }
 }

@@ -188,7 +188,14 @@ impl Grid<'_> {
         (counts, printed.into_iter().flat_map(|(_, text)| text).collect(), fault.map(|(_, fault)| fault))
     }
 
-    /// The calling thread starts alone, and calls for the others only if the launch turns out to be worth waking them.
+    /// Whether one pass of every warp through the code already takes longer than waking a thread.
+    fn is_plainly_long(&self) -> bool {
+        const WARP_INSTRUCTIONS: u64 = 1 << 13;
+        let warps = self.shape.block.volume().div_ceil(WARP as u64).saturating_mul(self.shape.grid.volume());
+        warps.saturating_mul(self.code.len() as u64) >= WARP_INSTRUCTIONS
+    }
+
+    /// The calling thread starts alone, and calls for the others only once the launch is known to be worth waking them.
     fn share_out(
         &self,
         queue: &Queue,
@@ -199,7 +206,8 @@ impl Grid<'_> {
         queue.stalls.change_workers(1);
         let mut first =
             Worker::new(self, queue, generators.iter_mut().map(|each| &mut **each as _).collect(), true);
-        if first.work(!forks.is_empty()) {
+        let starts_alone = forks.is_empty() || !self.is_plainly_long();
+        if starts_alone && first.work(!forks.is_empty()) {
             return vec![first.finish()];
         }
         let Some(threads) = pool.get() else {
