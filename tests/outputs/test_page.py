@@ -60,6 +60,7 @@ def test_a_column_of_a_tile_lies_in_one_bank(report: Open) -> None:
 def test_divergence_shows_in_the_graph_and_the_lanes(report: Open) -> None:
     page = report("samples/divergent_branch.toml")
     assert "splits in 8 of 8" in (page.text_content(".node.divergent") or "")
+    assert "divergent_branch+1" in " ".join(page.locator(".node").all_text_contents())
     masks = page.eval_on_selector_all(".step", "steps => steps.map(step => Number(step.dataset.lanes))")
     assert set(masks) == {0xFFFFFFFF, 0x55555555, 0xAAAAAAAA}
 

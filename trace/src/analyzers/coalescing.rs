@@ -101,6 +101,10 @@ fn cost(request: &Request<'_>, sectors: u32) -> Cost {
 
 fn explain(example: &Example) -> (String, &'static str) {
     match example.gaps() {
+        Some(gaps) if example.spacing < Some(SECTOR) => (
+            gaps,
+            "Put what neighbouring lanes use side by side: an array for each field, not one of structures.",
+        ),
         Some(gaps) => (
             gaps,
             "Let threadIdx.x pick the index that varies fastest, or pass the data through shared memory.",

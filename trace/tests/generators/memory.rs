@@ -178,6 +178,16 @@ fn atomics_parameters_and_other_spaces_are_not_watched() {
 }
 
 #[test]
+fn a_short_stride_is_blamed_on_the_layout_and_a_long_one_on_the_index() {
+    let advice = |stride: u64| {
+        let request = Request::whole(0, Space::Global, 4, move |lane| stride * lane);
+        analyze::<Coalescing>(&launch("ld.b32 r, [a];"), &[request]).remarks[0].advice
+    };
+    assert!(advice(16).contains("an array for each field"));
+    assert!(advice(256).contains("threadIdx.x"));
+}
+
+#[test]
 fn remarks_name_the_users_line_and_the_cause_costliest_first() {
     let launch = launch(
         "ld.b32 r, [a];\n.loc 1 14 5\n.loc 2 99 1, function_name NAME, inlined_at 1 14 5\nst.b32 [a], r;\n\

@@ -63,7 +63,8 @@ function graph(launch, func) {
   };
   const drawNode = node => {
     const counts = countsOf(node), { runs = 0, lanes = 0 } = counts[0] ?? {}, splits = sum(counts.map(each => each.splits));
-    const name = node.label ?? (node.index === 0 ? "entry" : `block ${node.index}`);
+    const named = Math.max(0, func.blocks.findLastIndex((block, index) => index <= node.index && block.label));
+    const name = (func.blocks[named].label ?? func.name) + (node.index > named ? `+${node.index - named}` : "");
     const text = (line, style, content) =>
       svg("text", { x: 10, y: 17 + 15 * line, class: style }, content.length > 27 ? `${content.slice(0, 26)}…` : content);
     const place = counts.length ? placeName(launch, node.end - 1) : "end";
