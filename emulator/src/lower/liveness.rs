@@ -69,8 +69,8 @@ fn zero_at_guards(draft: &mut Draft) {
     }
     let (registers, mut loops_end) =
         (draft.registers.values().flatten().copied().collect::<FxHashSet<_>>(), 0);
-    for at in 0..draft.blocks.len() {
-        loops_end = loops_end.max(loop_ends[at]);
+    for (at, loop_end) in loop_ends.into_iter().enumerate() {
+        loops_end = loops_end.max(loop_end);
         let (pc, guards) = (
             draft.blocks[at].ending.pc,
             matches!(draft.blocks[at].ending.exit, Exit::Branch { split: Split::Guard, .. }),
