@@ -96,5 +96,5 @@ fn findings_are_suppressed_by_kind_and_line() {
         ["race", "out-of-bounds:14", "out-of-bounds:runs.cu:15", "out-of-bounds:ptx:15"].map(status),
         [1; 4]
     );
-    assert_eq!(["15", "race:here"].map(status), [2; 2]);
+    assert_eq!(["15", "race:here", "racee"].map(status), [2; 3]);
 }

@@ -1,6 +1,6 @@
 //! Each misused barrier or collective, beside the correct kernel that it differs least from.
 
-use crate::{ONE_WARP, TWO_WARPS, pair};
+use crate::{ONE_WARP, TWO_WARPS, WARPGROUP, pair};
 
 #[test]
 fn lanes_may_exit_before_a_barrier_but_not_go_round_it() {
@@ -24,6 +24,20 @@ fn only_unaligned_barriers_may_be_reached_from_two_places() {
         &body("first"),
         ["barrier.sync", "barrier.sync.aligned"],
         "lanes of one warp meet at different",
+    );
+}
+
+#[test]
+fn all_warps_at_a_barrier_reduce_or_none_does() {
+    let body = "barrier.sync 1; @low bra OTHER; ?; bra END; OTHER: barrier.red.popc.u32 v, 1, first; END: barrier.sync 1;";
+    pair(TWO_WARPS, body, ["barrier.red.popc.u32 w, 1, first", "barrier.sync 1"], "only some of the threads");
+    let body = "setp.ge.u32 p, t, 64; @p ret; bar.sync 1, 64;
+        @low bra OTHER; ?; ret; OTHER: bar.red.popc.u32 v, 1, 64, first;";
+    pair(
+        WARPGROUP,
+        body,
+        ["bar.red.popc.u32 w, 1, 64, first", "bar.arrive 1, 64"],
+        "only some of the threads",
     );
 }
 

@@ -112,7 +112,7 @@ pub(super) struct RunOptions {
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = checkers::names())]
     pub(super) check: Vec<String>,
     /// Leave out a checker's findings of a kind, or those that involve a line: race, race:12, race:scan.cu:12 or race:ptx:41
-    #[arg(long, value_name = "KIND[:[FILE:]LINE]", value_delimiter = ',')]
+    #[arg(long, value_name = "KIND[:[FILE:]LINE]", value_delimiter = ',', value_parser = checkers::suppression)]
     pub(super) suppress: Vec<Suppression>,
     /// Run only these blocks of each grid, as 7 or 0-99. Expectations aren't checked
     #[arg(long, value_name = "FIRST[-LAST]", conflicts_with = "update_expect")]

@@ -1,7 +1,7 @@
 //! The checkers that `--check` can name.
 
 use clap::builder::PossibleValuesParser;
-use ptxemu::trace::checkers::{Barriers, Checker, Finding, Init, Memory, Nan, Races};
+use ptxemu::trace::checkers::{Barriers, Checker, Finding, Init, Memory, Nan, Races, Suppression};
 
 type Constructor = fn() -> Box<dyn Checker>;
 
@@ -18,6 +18,13 @@ const ONLY_BY_NAME: &str = "nan";
 
 pub(super) fn names() -> PossibleValuesParser {
     PossibleValuesParser::new(CHECKERS.iter().map(|&(name, _)| name).chain(["all", "none"]))
+}
+
+/// A rule for a kind that one of the checkers reports.
+pub(super) fn suppression(text: &str) -> Result<Suppression, String> {
+    const KINDS: [&str; 6] = ["out-of-bounds", "leak", "race", "uninitialized", "barrier", "nan"];
+    let rule: Suppression = text.parse()?;
+    if KINDS.contains(&rule.kind()) { Ok(rule) } else { Err(format!("the kinds are {}", KINDS.join(", "))) }
 }
 
 /// Each chosen checker once, in a fixed order.

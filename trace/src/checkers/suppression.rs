@@ -16,6 +16,11 @@ pub struct Suppression {
 }
 
 impl Suppression {
+    /// The kind of finding that it picks.
+    pub fn kind(&self) -> &str {
+        &self.kind
+    }
+
     /// Whether it picks that finding.
     pub fn matches(&self, finding: &Finding) -> bool {
         self.kind == finding.kind

@@ -2,6 +2,7 @@
 //! the executor, which faults.
 
 mod plan;
+mod reductions;
 mod rejoins;
 mod report;
 mod shuffle;
@@ -10,6 +11,7 @@ mod warp;
 use std::any::Any;
 use std::sync::Arc;
 
+use reductions::Phase;
 use report::Reporter;
 use rustc_hash::FxHashMap;
 use warp::{Venue, Warp};
@@ -23,6 +25,8 @@ use crate::{Dim3, LaunchInfo, Site, Subscription, TraceEvent, TraceGenerator, Wa
 pub struct Barriers {
     reporter: Option<Reporter>,
     blocks: FxHashMap<Dim3, Block>,
+    /// Whether any barrier of the kernel reduces.
+    reduces: bool,
 }
 
 struct Block {
@@ -31,11 +35,14 @@ struct Block {
     came: [u32; 32],
     /// The first of them to do so at an aligned instruction.
     first: Option<Spot>,
+    /// By the barrier's number.
+    phases: FxHashMap<u32, Phase>,
 }
 
 impl Block {
     fn new(size: Dim3) -> Self {
-        Self { warps: lanes_of_warps(size).map(Warp::new).collect(), came: [0; 32], first: None }
+        let warps = lanes_of_warps(size).map(Warp::new).collect();
+        Self { warps, came: [0; 32], first: None, phases: FxHashMap::default() }
     }
 
     /// Lanes come to a barrier that waits for all threads. With a count, warps may well come from different places.
@@ -60,8 +67,9 @@ impl TraceGenerator for Barriers {
     fn begin_launch(&mut self, launch: &LaunchInfo) {
         let mut findings = self.reporter.take().map(|reporter| reporter.findings).unwrap_or_default();
         findings.begin_launch();
-        let (plans, stacks) = (plan::plans(&launch.code).into(), CallStacks::new(launch));
-        self.reporter = Some(Reporter { plans, stacks, findings });
+        let (plans, stacks) = (plan::plans(&launch.code), CallStacks::new(launch));
+        self.reduces = plans.iter().any(|plan| plan.reduces);
+        self.reporter = Some(Reporter { plans: plans.into(), stacks, findings });
         self.blocks.clear();
     }
 
@@ -96,8 +104,12 @@ impl TraceGenerator for Barriers {
             }),
             Some(Meeting::ClusterArrive) => warp.arrive(event, Venue::ClusterArrive, lanes, reporter),
             Some(Meeting::ClusterWait) => warp.arrive(event, Venue::ClusterWait, lanes, reporter),
-            Some(Meeting::Barrier { threads, .. }) => {
+            Some(Meeting::Barrier { id, threads, .. }) => {
                 warp.arrive(event, Venue::Barrier, lanes, reporter);
+                if self.reduces {
+                    let count = threads.map(|threads| first_value(event, threads));
+                    block.phases.entry(first_value(event, id)).or_default().arrive(event, count, reporter);
+                }
                 let expected = |threads| u64::from(first_value(event, threads));
                 if threads.is_none_or(|threads| expected(threads) >= event.block_dim.volume()) {
                     block.arrive(event, reporter, threads.is_none());
@@ -120,7 +132,7 @@ impl TraceGenerator for Barriers {
             stacks: stacks.clone(),
             findings: Findings::default(),
         });
-        Some(Box::new(Self { reporter, blocks: FxHashMap::default() }))
+        Some(Box::new(Self { reporter, blocks: FxHashMap::default(), reduces: self.reduces }))
     }
 
     fn merge(&mut self, fork: Box<dyn Any>) {

@@ -11,6 +11,8 @@ pub(super) struct Plan {
     pub meeting: Option<Meeting>,
     /// Whether a warp's lanes must all come to this very instruction.
     pub is_aligned: bool,
+    /// Whether it is a barrier with `.red`.
+    pub reduces: bool,
     /// The mode of a shuffle whose result is used.
     pub shuffle: Option<Flag>,
     /// For a meeting or a call that may lead to one, the PCs that show a lane to have passed it by.
@@ -28,6 +30,7 @@ pub(super) fn plans(code: &KernelCode) -> Vec<Plan> {
             meeting,
             is_aligned: !matches!(meeting, Some(Meeting::Collective { .. }))
                 && (instruction.opcode() == Some(Opcode::Bar) || instruction.has(Flag::Aligned)),
+            reduces: matches!(meeting, Some(Meeting::Barrier { .. })) && instruction.has(Flag::Red),
             shuffle: [Flag::Up, Flag::Down, Flag::Bfly, Flag::Idx]
                 .into_iter()
                 .find(|&it| is_shuffle && instruction.has(it)),

@@ -67,6 +67,16 @@ impl Reporter {
     }
 
     #[cold]
+    pub(super) fn mixed(&mut self, here: Spot, there: Spot) {
+        self.add(&[("barrier", here), ("other barrier", there)], 1, || {
+            (
+                "only some of the threads that meet at this barrier reduce".to_owned(),
+                "use `.red` in all of them, or give the reduction a barrier number of its own",
+            )
+        });
+    }
+
+    #[cold]
     pub(super) fn skipped(&mut self, meeting: Spot, rejoin: Spot, lanes: u32) {
         let thread = rejoin.thread / WARP_SIZE as u32 * WARP_SIZE as u32 + first_lane(lanes) as u32;
         let is_barrier = self.plans[meeting.pc].is_aligned;
