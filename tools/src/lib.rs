@@ -26,6 +26,8 @@
 //! ```
 
 mod atomic_file;
+#[doc(hidden)]
+pub mod cli;
 mod data;
 mod diff;
 mod error;

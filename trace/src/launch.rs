@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ptxemu_parser::ir::VariableId;
 
+use crate::activity::Caller;
 use crate::{KernelCode, Space};
 
 /// Sizes or coordinates in three dimensions.
@@ -122,6 +123,8 @@ pub struct LaunchInfo {
     pub unwritten: Vec<Range<u64>>,
     /// The numbers of the blocks that run, unless the whole grid does.
     pub only_blocks: Option<Range<u64>>,
+    /// Who asked for the launch.
+    pub caller: Caller,
 }
 
 impl LaunchInfo {
@@ -137,6 +140,7 @@ impl LaunchInfo {
             variables: Vec::new(),
             unwritten: Vec::new(),
             only_blocks: None,
+            caller: Caller::default(),
         }
     }
 }

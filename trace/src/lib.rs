@@ -1,5 +1,6 @@
 //! What an emulated kernel does, as a stream of events, and the generators that read the stream.
 
+pub mod activity;
 pub mod address;
 pub mod analyzers;
 pub mod checkers;

@@ -1,6 +1,7 @@
 use std::ops::Range;
 
 use ptxemu_trace::Dim3;
+use ptxemu_trace::activity::Caller;
 
 use super::Kernel;
 use crate::execute::Shape;
@@ -26,6 +27,8 @@ pub struct Launch {
     /// Run only the blocks with these numbers, as far as the grid has them. Blocks are numbered with x
     /// fastest; with clusters, cluster after cluster, and the range must hold whole ones.
     pub only_blocks: Option<Range<u64>>,
+    /// Who asks for it. Generators are told.
+    pub caller: Caller,
 }
 
 /// What came of a launch.
@@ -62,6 +65,7 @@ impl Launch {
             cooperative: false,
             arguments: Vec::new(),
             only_blocks: None,
+            caller: Caller::default(),
         }
     }
 

@@ -164,7 +164,7 @@ impl Device {
         if !generators.is_empty() {
             let mut info = LaunchInfo::new(kernel.code().clone(), shape.grid, shape.block);
             (info.cluster_dim, info.shared_bytes) = (shape.cluster, shape.shared_bytes);
-            info.only_blocks = launch.partial_blocks();
+            (info.only_blocks, info.caller) = (launch.partial_blocks(), launch.caller.clone());
             info.allocations = self.global.allocations().chain(&shared.variables).cloned().collect();
             info.variables = kernel
                 .layout()

@@ -3,11 +3,11 @@
 use std::any::Any;
 use std::path::PathBuf;
 
+use crate::parser::ir::StateSpace;
+use crate::trace::analyzers::{self, Analyzer, Blocks, CacheShape, Coverage, Settings, Watchpoint};
+use crate::{AtomicFile, Error, LaunchFile, Launched, Ptx, Result, Run, demangle, nearest};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use ptxemu::parser::ir::StateSpace;
-use ptxemu::trace::analyzers::{self, Analyzer, Blocks, CacheShape, Coverage, Settings, Watchpoint};
-use ptxemu::{AtomicFile, Error, LaunchFile, Launched, Ptx, Result, Run, demangle, nearest};
 
 /// What a PTX file gets unless it is told otherwise.
 pub(super) const FIRST_LOOK: &[Choice] = &[Choice("coalescing"), Choice("divergence")];

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::trace::Dim3;
+use crate::trace::checkers::Suppression;
+use crate::trace::sinks::Numbers;
+use crate::{Flags, Options, Policy};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use ptxemu::trace::Dim3;
-use ptxemu::trace::checkers::Suppression;
-use ptxemu::trace::sinks::Numbers;
-use ptxemu::{Flags, Options, Policy};
 
 use super::analyzers::{AnalyzerArgs, Choice};
 use super::checkers;

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use ptxemu::emulator::FaultKind;
-use ptxemu::{Error, Flags, Guess, LaunchFile, Ptx, Result, nearest};
+use crate::emulator::FaultKind;
+use crate::{Error, Flags, Guess, LaunchFile, Ptx, Result, nearest};
 
 use super::analyzers::FIRST_LOOK;
 use super::args::{BareArgs, RunOptions};

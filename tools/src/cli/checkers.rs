@@ -1,7 +1,7 @@
 //! The checkers that `--check` can name.
 
+use crate::trace::checkers::{Barriers, Checker, Finding, Init, Memory, Nan, Races, Suppression};
 use clap::builder::PossibleValuesParser;
-use ptxemu::trace::checkers::{Barriers, Checker, Finding, Init, Memory, Nan, Races, Suppression};
 
 type Constructor = fn() -> Box<dyn Checker>;
 

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use ptxemu::emulator::FaultKind;
-use ptxemu::{Error, ErrorKind};
+use crate::emulator::FaultKind;
+use crate::{Error, ErrorKind};
 
 const FAILED: u8 = 1;
 const UNUSABLE: u8 = 2;
@@ -49,7 +49,7 @@ impl Console {
     }
 
     /// Prints a command's whole output, or why there is none.
-    pub(super) fn conclude(&mut self, output: ptxemu::Result<String>) {
+    pub(super) fn conclude(&mut self, output: crate::Result<String>) {
         match output {
             Ok(text) => self.print(&text),
             Err(error) => self.fail(&error),

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use ptxemu::parser::cfg::Cfg;
-use ptxemu::parser::ir::{
+use crate::parser::cfg::Cfg;
+use crate::parser::ir::{
     AddressBase, FunctionId, Linkage, Module, Operand, StateSpace, Symbol, Tuning, Variable, VariableId,
 };
-use ptxemu::trace::KernelCode;
-use ptxemu::trace::analyzers::Value;
-use ptxemu::{Ptx, Result, demangle};
+use crate::trace::KernelCode;
+use crate::trace::analyzers::Value;
+use crate::{Ptx, Result, demangle};
 
 use super::args::InspectArgs;
 use super::summary::sizes;

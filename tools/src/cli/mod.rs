@@ -1,4 +1,4 @@
-//! The commands.
+//! The commands. They are in the library so that every front can run them, and are no part of its interface.
 
 mod analyzers;
 mod args;
@@ -15,19 +15,20 @@ mod watch;
 use std::path::Path;
 use std::process::ExitCode;
 
+use crate::{Error, LaunchFile, Result};
 use args::{Cli, Command};
 use clap::Parser;
 use console::Console;
-use ptxemu::{Error, LaunchFile, Result};
 
-pub(crate) fn main() -> ExitCode {
+/// Does what the process's arguments ask for.
+pub fn main() -> ExitCode {
     let (Cli { command, bare, options }, mut console) = (Cli::parse(), Console::default());
     match command {
         Some(Command::Run { file, options }) => {
             run::run(&mut console, &options, |_| launch_file(&file));
         }
         Some(Command::Inspect(args)) => console.conclude(inspect::inspect(&args)),
-        Some(Command::Diff { old, new }) => console.conclude(ptxemu::diff(old, new)),
+        Some(Command::Diff { old, new }) => console.conclude(crate::diff(old, new)),
         None => run::run(&mut console, &options, |console| bare::job(console, &bare, &options)),
     }
     console.status()

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use ptxemu::emulator::Progress;
-use ptxemu::{LoadedPlugin, Result};
+use crate::emulator::Progress;
+use crate::{LoadedPlugin, Result};
 
 /// Loads each `LIBRARY[=ARGS]`.
 pub(super) fn load(specifications: &[String], progress: &Arc<Progress>) -> Result<Vec<LoadedPlugin>> {

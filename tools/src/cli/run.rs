@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use ptxemu::trace::TraceGenerator;
-use ptxemu::trace::analyzers::Analyzer;
-use ptxemu::trace::checkers::Checker;
-use ptxemu::{
+use crate::trace::TraceGenerator;
+use crate::trace::analyzers::Analyzer;
+use crate::trace::checkers::Checker;
+use crate::{
     AtomicFile, Error, ErrorKind, HtmlReport, LaunchFile, Launched, LoadedPlugin, Report, Result, Run,
 };
 
@@ -241,7 +241,7 @@ fn partial_note(launched: &Launched) -> Option<String> {
         1 => format!("only block {}", blocks.start),
         _ => format!("only blocks {}-{}", blocks.start, blocks.end - 1),
     };
-    let (kernel, all) = (ptxemu::demangle(&launched.code.kernel().name), launched.grid.volume());
+    let (kernel, all) = (crate::demangle(&launched.code.kernel().name), launched.grid.volume());
     Some(format!("{kernel}: ran {ran} of the grid's {all}\n"))
 }
 

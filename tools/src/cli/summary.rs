@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use ptxemu::trace::Dim3;
-use ptxemu::trace::analyzers::{Analysis, Value};
-use ptxemu::{Launched, Run, demangle};
+use crate::trace::Dim3;
+use crate::trace::analyzers::{Analysis, Value};
+use crate::{Launched, Run, demangle};
 
 const MAX_REMARKS: usize = 5;
 const MAX_ACCESSES: usize = 20;

@@ -4,13 +4,13 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::emulator::Progress;
+use crate::trace::TraceGenerator;
+use crate::trace::sinks::{Class, Format, Numbers, Recorder, Selection, Text};
+use crate::traces::{JsonLines, Parquet};
+use crate::{AtomicFile, Error, LaunchFile, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use ptxemu::emulator::Progress;
-use ptxemu::trace::TraceGenerator;
-use ptxemu::trace::sinks::{Class, Format, Numbers, Recorder, Selection, Text};
-use ptxemu::traces::{JsonLines, Parquet};
-use ptxemu::{AtomicFile, Error, LaunchFile, Result};
 
 #[derive(Args)]
 #[command(next_help_heading = "Tracing")]

@@ -7,8 +7,8 @@ use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use crate::emulator::Progress;
 use indicatif::{ProgressBar, ProgressStyle};
-use ptxemu::emulator::Progress;
 use signal_hook::consts::SIGINT;
 use signal_hook::low_level::{emulate_default_handler, register};
 
