@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use ptxemu_emulator::{Device, Error, Kernel, Launch, Options};
 use ptxemu_parser::ir::Module;
+use ptxemu_trace::activity::Record;
 
 /// Watches a program's use of the device. Any thread may call it, but only one at a time calls
 /// [`launch`](Self::launch).
@@ -22,6 +23,9 @@ pub trait Tool: Send + Sync {
     /// # Errors
     /// If the device refuses the launch, or it faults.
     fn launch(&self, device: &mut Device, kernel: &Kernel, launch: &Launch) -> Result<(), Error>;
+
+    /// Takes the record of a copy, a memset, a marker or a name. This may come during a launch on another thread.
+    fn record(&self, _record: Record) {}
 
     /// Tells the user why a call failed, where its error code can't.
     fn warn(&self, message: &str);
