@@ -13,6 +13,7 @@
 
 pub mod cfg;
 mod error;
+pub mod image;
 pub mod ir;
 pub mod limits;
 mod parse;

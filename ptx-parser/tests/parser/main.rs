@@ -4,6 +4,7 @@ mod cfg;
 mod constants;
 mod errors;
 mod generator;
+mod image;
 mod limits;
 mod names;
 mod printing;
