@@ -24,6 +24,9 @@ pub trait Tool: Send + Sync {
     /// If the device refuses the launch, or it faults.
     fn launch(&self, device: &mut Device, kernel: &Kernel, launch: &Launch) -> Result<(), Error>;
 
+    /// Passes on what kernels have printed, at a point where a GPU does.
+    fn flush(&self) {}
+
     /// Takes the record of a copy, a memset, a marker or a name. This may come during a launch on another thread.
     fn record(&self, _record: Record) {}
 

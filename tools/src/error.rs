@@ -146,7 +146,7 @@ fn line_around<'a>(text: &'a str, span: &Range<usize>) -> (usize, &'a str, Range
     (number, &text[line_start..line_end], start - line_start..end - line_start)
 }
 
-fn without_code(cause: &str) -> &str {
+pub(crate) fn without_code(cause: &str) -> &str {
     cause.split_once(" (os error").map_or(cause, |(words, _)| words)
 }
 

@@ -184,7 +184,13 @@ impl Report {
         });
     }
 
-    pub(crate) fn findings_and_notes(&self) -> [&impl Serialize; 2] {
+    /// Its launches, for a report that is put together elsewhere.
+    #[cfg(has_exec)]
+    pub(crate) fn launches(&self) -> &[impl Serialize] {
+        &self.launches
+    }
+
+    pub(crate) fn findings_and_notes(&self) -> [&[impl Serialize]; 2] {
         [&self.findings, &self.notes]
     }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::emulator::{Device, Kernel, Launch, LoadedModule, Options};
+use crate::emulator::{Device, Kernel, Launch, LoadedModule, Options, Outcome};
 use crate::fault::{explain, explain_finding};
 use crate::launch_file::{Buffer, Home, Plan, Referee, Step};
 use crate::trace::analyzers::Settings;
@@ -52,6 +52,24 @@ pub struct Launched {
     pub thread_instructions: u64,
     /// What its threads printed.
     pub printed: Vec<u8>,
+}
+
+impl Launched {
+    /// Its shape and its counts. The result and the text are for the caller to fill in.
+    pub(crate) fn new(kernel: &Kernel, launch: &Launch, outcome: &Outcome, time: Duration) -> Self {
+        Self {
+            result: Ok(()),
+            code: Arc::clone(kernel.code()),
+            grid: launch.grid,
+            block: launch.block,
+            only_blocks: launch.partial_blocks(),
+            repeats_left: 0,
+            time,
+            warp_instructions: outcome.warp_instructions,
+            thread_instructions: outcome.thread_instructions,
+            printed: Vec::new(),
+        }
+    }
 }
 
 impl Run {
@@ -119,22 +137,12 @@ impl Run {
         self.printed.extend(&outcome.printed);
         let repeats_left = step.repeat - self.next.1 - 1;
         self.next = if outcome.result.is_ok() { (self.next.0, self.next.1 + 1) } else { (usize::MAX, 0) };
+        let launched = Launched::new(kernel, launch, &outcome, time);
         let result = outcome.result.map_err(|error| {
             let error = explain(error, &self.plan.modules[step.module]);
             step.place.iter().fold(error, Error::at)
         });
-        Some(Launched {
-            result,
-            code: Arc::clone(kernel.code()),
-            grid: launch.grid,
-            block: launch.block,
-            only_blocks: launch.partial_blocks(),
-            repeats_left,
-            time,
-            warp_instructions: outcome.warp_instructions,
-            thread_instructions: outcome.thread_instructions,
-            printed: outcome.printed,
-        })
+        Some(Launched { result, repeats_left, printed: outcome.printed, ..launched })
     }
 
     /// Sets up the analyzers that measure the metrics on which the launch file sets bounds.

@@ -1,5 +1,6 @@
 //! The command line's grammar.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -39,6 +40,8 @@ pub(super) enum Command {
         #[command(flatten)]
         options: Box<RunOptions>,
     },
+    /// Run or build CUDA programs, with the emulator as their GPU
+    Exec(Box<ExecArgs>),
     /// List the kernels of a PTX file
     Inspect(InspectArgs),
     /// Show what changed between two JSON reports
@@ -133,6 +136,20 @@ pub(super) struct RunOptions {
     pub(super) analyzers: AnalyzerArgs,
     #[command(flatten)]
     pub(super) trace: TraceArgs,
+}
+
+#[derive(Args)]
+#[cfg_attr(not(has_exec), allow(dead_code))]
+#[command(after_help = "Exit status: the command's, or 1 if that is 0 and a checker found something.")]
+pub(super) struct ExecArgs {
+    /// The command and its arguments
+    #[arg(value_name = "COMMAND", trailing_var_arg = true, required_unless_present = "libraries")]
+    pub(super) command: Vec<OsString>,
+    /// Print the folder that holds ptxemu's CUDA libraries, to link with them by hand
+    #[arg(long, exclusive = true)]
+    pub(super) libraries: bool,
+    #[command(flatten)]
+    pub(super) options: RunOptions,
 }
 
 #[derive(Args)]

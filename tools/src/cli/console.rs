@@ -1,7 +1,6 @@
 //! Standard output, standard error and the exit status.
 
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use crate::emulator::FaultKind;
 use crate::{Error, ErrorKind};
@@ -72,8 +71,8 @@ impl Console {
         (self.stdout_failed, self.status) = (true, PIPE_CLOSED);
     }
 
-    pub(super) fn status(&self) -> ExitCode {
-        self.status.into()
+    pub(super) fn status(&self) -> u8 {
+        self.status
     }
 }
 

@@ -5,6 +5,8 @@ mod args;
 mod bare;
 mod checkers;
 mod console;
+#[cfg(has_exec)]
+mod exec;
 mod inspect;
 mod plugins;
 mod run;
@@ -12,20 +14,29 @@ mod summary;
 mod trace_file;
 mod watch;
 
+use std::ffi::OsString;
 use std::path::Path;
-use std::process::ExitCode;
 
 use crate::{Error, LaunchFile, Result};
 use args::{Cli, Command};
 use clap::Parser;
 use console::Console;
 
-/// Does what the process's arguments ask for.
-pub fn main() -> ExitCode {
-    let (Cli { command, bare, options }, mut console) = (Cli::parse(), Console::default());
+/// Does what the arguments ask for, and gives the exit status. The first is the program's name. `core` is this crate
+/// as a shared library, from `ptxemu_embed::core_library!`.
+pub fn main(arguments: impl IntoIterator<Item = OsString>, core: &[u8]) -> u8 {
+    let arguments: Vec<_> = arguments.into_iter().collect();
+    let (Cli { command, bare, options }, mut console) = (Cli::parse_from(&arguments), Console::default());
     match command {
         Some(Command::Run { file, options }) => {
             run::run(&mut console, &options, |_| launch_file(&file));
+        }
+        #[cfg(has_exec)]
+        Some(Command::Exec(args)) => return exec::exec(&args, arguments, core),
+        #[cfg(not(has_exec))]
+        Some(Command::Exec(_)) => {
+            _ = core;
+            console.fail(&Error::new("`exec` needs Linux with glibc, on x86-64 or AArch64"));
         }
         Some(Command::Inspect(args)) => console.conclude(inspect::inspect(&args)),
         Some(Command::Diff { old, new }) => console.conclude(crate::diff(old, new)),
