@@ -4,10 +4,13 @@ mod analyzers;
 mod bare;
 mod guesses;
 mod html;
+mod images;
 mod inspect;
 mod manual;
+mod mistakes;
 mod options;
 mod plugins;
+mod saved_files;
 mod stopping;
 mod traces;
 

@@ -51,6 +51,15 @@ pub(crate) fn unknown<'a>(what: &str, written: &str, known: impl IntoIterator<It
     }
 }
 
+/// As a POSIX shell reads it back.
+pub(crate) fn shell_word(text: &str) -> String {
+    let plain = |each: char| each.is_ascii_alphanumeric() || "+-.:_/".contains(each);
+    if !text.is_empty() && text.chars().all(plain) {
+        return text.to_owned();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
 /// `1 buffer`, `2 buffers`.
 pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::names::{counted, short_name, unknown};
 use crate::parser::ir::{FunctionId, Module, Span};
 use crate::source::{Place, Source};
-use crate::{Error, Result, demangle, parser};
+use crate::{Error, Modules, Result, demangle, nearest, parser};
 
 /// A parsed PTX file. Cloning it is cheap.
 #[derive(Clone, Debug)]
@@ -19,12 +19,12 @@ pub struct Ptx {
 }
 
 impl Ptx {
-    /// Reads and parses a file.
+    /// Reads and parses a file of text, or compiled code with one module. [`Modules`] takes any number.
     ///
     /// # Errors
     /// If it can't be read, or isn't PTX.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::from_source(Source::read(path.as_ref())?)
+        Modules::load(path)?.only().cloned()
     }
 
     /// Parses text. Messages call it `path`.
@@ -35,9 +35,9 @@ impl Ptx {
         Self::from_source(Source::new(path, text))
     }
 
-    fn from_source(source: Arc<Source>) -> Result<Self> {
-        let module =
-            parser::parse(&source.text).map_err(|error| place(&source, error.span).error(error.message))?;
+    pub(crate) fn from_source(source: Arc<Source>) -> Result<Self> {
+        let module = parser::parse(&source.text)
+            .map_err(|error| place(&source, error.span).syntax_error(error.message))?;
         let kernels = module.kernels().map(|(id, kernel)| (kernel.name.clone(), id)).collect();
         Ok(Self { source, module: Arc::new(module), kernels: Arc::new(kernels) })
     }
@@ -58,32 +58,64 @@ impl Ptx {
     /// # Errors
     /// Unless exactly one kernel fits. The error lists those to choose from.
     pub fn kernel(&self, name: Option<&str>) -> Result<FunctionId> {
-        if let Some(&exact) = name.and_then(|name| self.kernels.get(name)) {
-            return Ok(exact);
-        }
-        let path = self.path().display();
-        let spelt: Vec<_> = self.module.kernels().map(|(id, kernel)| (id, spellings(&kernel.name))).collect();
-        let fitting = |level: usize| -> Vec<_> {
-            let fits = |spelling| name.is_none_or(|name| unspaced(name).eq(unspaced(spelling)));
-            spelt.iter().filter(|(_, spellings)| fits(&spellings[level])).map(|&(id, _)| id).collect()
-        };
-        let found = (0..SPELLINGS).map(fitting).find(|found| !found.is_empty()).unwrap_or_default();
-        match (&found[..], name) {
-            (&[only], _) => Ok(only),
-            ([], None) => Err(Error::new(format!("{path} has no kernel"))),
-            ([], Some(name)) => Err(unknown("kernel", name, spelt.iter().map(|(_, each)| &*each[1]))),
-            (_, None) => Err(self.choose(format!("{path} has {}", counted(found.len(), "kernel")), &found)),
-            (_, Some(name)) => Err(self.choose(format!("`{name}` fits {} kernels", found.len()), &found)),
-        }
-    }
-
-    fn choose(&self, message: String, kernels: &[FunctionId]) -> Error {
-        let names: Vec<_> = kernels.iter().map(|&id| demangle(&self.module[id].name)).collect();
-        Error::new(format!("{message}; name one")).note(format!("they are:\n{}", names.join("\n")))
+        find_kernel(std::slice::from_ref(self), self.path(), name).map(|(_, id)| id)
     }
 
     pub(crate) fn place(&self, span: Span) -> Place {
         place(&self.source, span)
+    }
+}
+
+/// [`Ptx::kernel`], among the modules of the file at `path`.
+pub(crate) fn find_kernel<'a>(modules: &'a [Ptx], path: &Path, name: Option<&str>) -> Result<Found<'a>> {
+    let mut found: Vec<_> = modules.iter().filter_map(|ptx| Some((ptx, *ptx.kernels.get(name?)?))).collect();
+    if found.is_empty() {
+        found = fitting(modules, name)?;
+    }
+    // Each source file that uses a template has a copy of it.
+    let mut templates = FxHashSet::default();
+    found.retain(|&(ptx, id)| {
+        let name = &ptx.module[id].name;
+        !short_name(name).ends_with('>') || templates.insert(name)
+    });
+    let message = match (&found[..], name) {
+        (&[only], _) => return Ok(only),
+        ([], _) => return Err(Error::new(format!("{} has no kernel", path.display()))),
+        (_, None) => format!("{} has {}", path.display(), counted(found.len(), "kernel")),
+        (_, Some(name)) => format!("`{name}` fits {} kernels", found.len()),
+    };
+    let describe = |&(ptx, id): &Found<'_>| match demangle(&ptx.module[id].name) {
+        name if modules.len() > 1 => format!("{name}, in {}", ptx.path().display()),
+        name => name,
+    };
+    let names: Vec<_> = found.iter().map(describe).collect();
+    Err(Error::new(format!("{message}; name one")).note(format!("they are:\n{}", names.join("\n"))))
+}
+
+type Found<'a> = (&'a Ptx, FunctionId);
+
+/// The kernels that `name` fits in the fullest spelling that fits any. `None` fits all.
+fn fitting<'a>(modules: &'a [Ptx], name: Option<&str>) -> Result<Vec<Found<'a>>> {
+    let spell =
+        |ptx: &'a Ptx| ptx.module.kernels().map(move |(id, kernel)| ((ptx, id), spellings(&kernel.name)));
+    let spelt: Vec<_> = modules.iter().flat_map(spell).collect();
+    let at_level = |level: usize| -> Vec<_> {
+        let fits = |spelling| name.is_none_or(|name| unspaced(name).eq(unspaced(spelling)));
+        spelt.iter().filter(|(_, spellings)| fits(&spellings[level])).map(|&(found, _)| found).collect()
+    };
+    match ((0..SPELLINGS).map(at_level).find(|found| !found.is_empty()), name) {
+        (None, Some(name)) => Err(misspelt(name, &spelt)),
+        (found, _) => Ok(found.unwrap_or_default()),
+    }
+}
+
+/// The nearest name may be in any spelling, mangled too.
+fn misspelt(name: &str, spelt: &[(Found<'_>, [String; SPELLINGS])]) -> Error {
+    let mangled = spelt.iter().map(|&((ptx, id), _)| &ptx.module[id].name);
+    let every_spelling = spelt.iter().flat_map(|(_, spellings)| spellings).chain(mangled);
+    match nearest(name, every_spelling.map(String::as_str)) {
+        Some(close) => unknown("kernel", name, [close]),
+        None => unknown("kernel", name, spelt.iter().map(|(_, spellings)| &*spellings[1])),
     }
 }
 

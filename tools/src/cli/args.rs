@@ -58,7 +58,7 @@ pub(super) enum Command {
 #[derive(Args)]
 #[command(next_help_heading = "Launch (what is left out is guessed)")]
 pub(super) struct BareArgs {
-    /// The PTX file to run. Without launch flags, KERNEL.toml beside it says how
+    /// The PTX file to run, compiled code that holds PTX, or - for standard input. Without launch flags, KERNEL.toml beside it says how
     #[arg(value_name = "KERNEL.ptx", required = true, help_heading = None::<&str>)]
     pub(super) file: Option<PathBuf>,
     /// The kernel, by its mangled or demangled name
@@ -154,7 +154,7 @@ pub(super) struct ExecArgs {
 
 #[derive(Args)]
 pub(super) struct InspectArgs {
-    /// The PTX file
+    /// The PTX file, compiled code that holds PTX, or - for standard input
     #[arg(value_name = "KERNEL.ptx")]
     pub(super) file: PathBuf,
     /// Print the parsed module as PTX

@@ -24,7 +24,11 @@ pub(super) fn names() -> PossibleValuesParser {
 pub(super) fn suppression(text: &str) -> Result<Suppression, String> {
     const KINDS: [&str; 6] = ["out-of-bounds", "leak", "race", "uninitialized", "barrier", "nan"];
     let rule: Suppression = text.parse()?;
-    if KINDS.contains(&rule.kind()) { Ok(rule) } else { Err(format!("the kinds are {}", KINDS.join(", "))) }
+    if KINDS.contains(&rule.kind()) {
+        return Ok(rule);
+    }
+    let offer = crate::nearest(rule.kind(), KINDS).map(|kind| format!("; did you mean `{kind}`?"));
+    Err(format!("the kinds are {}{}", KINDS.join(", "), offer.unwrap_or_default()))
 }
 
 /// Each chosen checker once, in a fixed order.

@@ -66,6 +66,12 @@ impl Console {
         });
     }
 
+    /// Shows the help, the version, or what is wrong with the arguments.
+    pub(super) fn usage(&mut self, outcome: &clap::Error) {
+        _ = outcome.print();
+        self.status = if outcome.use_stderr() { UNUSABLE } else { 0 };
+    }
+
     /// The run was given up, since nobody reads its trace any more.
     pub(super) fn pipe_closed(&mut self) {
         (self.stdout_failed, self.status) = (true, PIPE_CLOSED);

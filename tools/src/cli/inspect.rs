@@ -12,20 +12,27 @@ use crate::trace::analyzers::Value;
 use crate::{Ptx, Result, demangle};
 
 use super::args::InspectArgs;
+use super::input;
 use super::summary::sizes;
 
 pub(super) fn inspect(args: &InspectArgs) -> Result<String> {
-    let ptx = Ptx::load(&args.file)?;
-    let module = ptx.module();
-    let kernels: Vec<_> = match &args.kernel {
-        Some(name) => vec![ptx.kernel(Some(name))?],
-        None => module.kernels().map(|(id, _)| id).collect(),
-    };
-    if args.print {
-        return Ok(module.to_string());
+    let modules = input::modules(&args.file)?;
+    if let Some(name) = &args.kernel {
+        let (ptx, kernel) = modules.kernel(Some(name))?;
+        return Ok(describe(ptx, &[kernel], args));
     }
+    if args.print {
+        return Ok(modules.only()?.module().to_string());
+    }
+    let whole =
+        |ptx: &Ptx| describe(ptx, &ptx.module().kernels().map(|(id, _)| id).collect::<Vec<_>>(), args);
+    Ok(modules.all().iter().map(whole).collect::<Vec<_>>().join("\n"))
+}
+
+fn describe(ptx: &Ptx, kernels: &[FunctionId], args: &InspectArgs) -> String {
+    let module = ptx.module();
     if args.cfg {
-        return Ok(kernels.iter().filter_map(|&id| graph(module, id)).collect());
+        return kernels.iter().filter_map(|&id| graph(module, id)).collect();
     }
     let (major, minor) = module.version;
     let mut text =
@@ -34,7 +41,7 @@ pub(super) fn inspect(args: &InspectArgs) -> Result<String> {
         text += "\nno kernels\n";
     }
     text.extend(kernels.iter().map(|&id| kernel(&KernelCode::new(Arc::clone(module), id))));
-    Ok(text)
+    text
 }
 
 fn graph(module: &Module, kernel: FunctionId) -> Option<String> {

@@ -7,6 +7,7 @@ mod checkers;
 mod console;
 #[cfg(has_exec)]
 mod exec;
+mod input;
 mod inspect;
 mod plugins;
 mod run;
@@ -15,40 +16,32 @@ mod trace_file;
 mod watch;
 
 use std::ffi::OsString;
-use std::path::Path;
 
-use crate::{Error, LaunchFile, Result};
 use args::{Cli, Command};
-use clap::Parser;
 use console::Console;
 
 /// Does what the arguments ask for, and gives the exit status. The first is the program's name. `core` is this crate
 /// as a shared library, from `ptxemu_embed::core_library!`.
 pub fn main(arguments: impl IntoIterator<Item = OsString>, core: &[u8]) -> u8 {
     let arguments: Vec<_> = arguments.into_iter().collect();
-    let (Cli { command, bare, options }, mut console) = (Cli::parse_from(&arguments), Console::default());
+    let mut console = Console::default();
+    let Some(Cli { command, bare, options }) = input::arguments(&mut console, &arguments) else {
+        return console.status();
+    };
     match command {
         Some(Command::Run { file, options }) => {
-            run::run(&mut console, &options, |_| launch_file(&file));
+            run::run(&mut console, &options, |_| input::launch_file(&file));
         }
         #[cfg(has_exec)]
         Some(Command::Exec(args)) => return exec::exec(&args, arguments, core),
         #[cfg(not(has_exec))]
         Some(Command::Exec(_)) => {
             _ = core;
-            console.fail(&Error::new("`exec` needs Linux with glibc, on x86-64 or AArch64"));
+            console.fail(&crate::Error::new("`exec` needs Linux with glibc, on x86-64 or AArch64"));
         }
         Some(Command::Inspect(args)) => console.conclude(inspect::inspect(&args)),
         Some(Command::Diff { old, new }) => console.conclude(crate::diff(old, new)),
         None => run::run(&mut console, &options, |console| bare::job(console, &bare, &options)),
     }
     console.status()
-}
-
-fn launch_file(path: &Path) -> Result<run::Job> {
-    if path.extension().is_some_and(|extension| extension == "ptx") {
-        let help = format!("a PTX file needs no command: ptxemu {}", path.display());
-        return Err(Error::new("`run` takes a launch file").help(help));
-    }
-    Ok(LaunchFile::load(path)?.into())
 }

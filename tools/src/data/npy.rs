@@ -86,6 +86,11 @@ fn read_header(mut file: impl Read) -> io::Result<Header> {
     let length_size = match start.strip_prefix(MAGIC) {
         Some([1, _]) => 2,
         Some([2 | 3, _]) => 4,
+        _ if start.starts_with(b"PK\x03\x04") => {
+            return Err(io::Error::other(
+                "it is a zip archive, such as .npz: save one array with `numpy.save`",
+            ));
+        }
         _ => return Err(io::Error::other("it is not a NumPy .npy file")),
     };
     let length = read_part(&mut file, length_size)?.iter().rfold(0, |sum, &byte| sum << 8 | u64::from(byte));

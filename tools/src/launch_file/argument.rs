@@ -9,7 +9,7 @@ use crate::data::Number;
 use crate::emulator::TensorMap;
 use crate::names::counted;
 use crate::parser::ir::{Function, Module, Type, Variable};
-use crate::source::Place;
+use crate::source::{Place, has_extension};
 use crate::{ElementType, Error, Result, demangle};
 
 const TENSOR_MAP_SIZE: usize = 128;
@@ -122,7 +122,7 @@ impl Packer<'_> {
     }
 
     fn field(&mut self, argument: &mut Argument, text: &str, suffix: &str, place: &Place) -> Result<()> {
-        let names_buffer = self.buffers.get(text).is_some() || text.ends_with(".npy");
+        let names_buffer = self.buffers.get(text).is_some() || has_extension(text, "npy");
         match text.split_once(':').filter(|_| !names_buffer) {
             Some((ty, number)) => {
                 let ty = ElementType::named(ty)?;

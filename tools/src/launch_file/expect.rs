@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use super::buffers::read_values;
 use super::node::Node;
 use crate::names::counted;
-use crate::source::{Place, Source, decode};
+use crate::source::{Place, Source};
 use crate::{Array, ElementType, Error, ErrorKind, LaunchFile, Result, Run};
 
 #[derive(Debug)]
@@ -112,13 +112,16 @@ pub(super) fn sha256(bytes: &[u8]) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-/// How the printed text differs from that in a file, with lines in any order.
+/// How the printed text differs from that in a file, with lines in any order. Blank lines and the spaces that
+/// end a line don't count, since editors add and strip them.
 pub(super) fn printed_shortfall(printed: &[u8], (path, place): &(PathBuf, Place)) -> Result<Option<String>> {
     let want = Source::read(path).map_err(|error| error.at(place))?;
-    let got = Source::new("", &decode(printed.to_vec()));
+    let got = Source::new("", printed);
     let mut surplus = BTreeMap::<&str, isize>::new();
-    got.text.lines().for_each(|line| *surplus.entry(line).or_default() += 1);
-    want.text.lines().for_each(|line| *surplus.entry(line).or_default() -= 1);
+    for (source, step) in [(&got, 1), (&want, -1)] {
+        let lines = source.text.lines().map(str::trim_end).filter(|line| !line.is_empty());
+        lines.for_each(|line| *surplus.entry(line).or_default() += step);
+    }
     let side = |sign: isize, adjective: &str| {
         let lines = || surplus.iter().filter(|&(_, count)| count.signum() == sign);
         let count = lines().map(|(_, count)| count.unsigned_abs()).sum();

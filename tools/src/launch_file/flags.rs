@@ -9,9 +9,9 @@ use super::node::{Node, parse_value};
 use super::{Argument, Buffers, LaunchFile, Plan, Step};
 use crate::data::{Contents, Number};
 use crate::emulator::Launch;
-use crate::names::unknown;
+use crate::names::{shell_word, unknown};
 use crate::parser::ir::FunctionId;
-use crate::source::Source;
+use crate::source::{Source, has_extension};
 use crate::trace::Dim3;
 use crate::{Array, ElementType, Error, Ptx, Result};
 
@@ -72,14 +72,6 @@ impl fmt::Display for Flags {
     }
 }
 
-fn shell_word(text: &str) -> String {
-    let plain = |each: char| each.is_ascii_alphanumeric() || "+-.:_/".contains(each);
-    if !text.is_empty() && text.chars().all(plain) {
-        return text.to_owned();
-    }
-    format!("'{}'", text.replace('\'', r"'\''"))
-}
-
 impl LaunchFile {
     /// One launch of a kernel. A grid or a block that `flags` leaves out has the size 1, and every buffer
     /// is an output.
@@ -92,7 +84,7 @@ impl LaunchFile {
         let given = flags.args.iter().zip(&module[kernel].parameters).enumerate();
         let arguments = given.map(|(position, (text, &parameter))| {
             let name = format!("arg{position}");
-            let source = Source::new(&name, text);
+            let source = Source::new(&name, text.as_str());
             let (buffers, parameter) = (&mut buffers, &module[parameter]);
             argument(Packer { buffers, parameter, new_buffer_name: Some(name) }, &source)
         });
@@ -116,7 +108,7 @@ fn argument(packer: Packer<'_>, source: &Arc<Source>) -> Result<Argument> {
     }
     match Number::parse(text) {
         Ok(number) => packer.number(number).map_err(|error| error.at(&place)),
-        Err(_) if text.contains([':', '[']) || text.ends_with(".npy") || text.starts_with("arg") => {
+        Err(_) if text.contains([':', '[']) || has_extension(text, "npy") || text.starts_with("arg") => {
             packer.text(text, &place)
         }
         Err(_) => Err(place.error(format!("`{text}` is not an argument")).help(
@@ -127,7 +119,7 @@ fn argument(packer: Packer<'_>, source: &Arc<Source>) -> Result<Argument> {
 
 /// The buffer that `x.npy` or `f32[1024]=iota` asks for; `None` for text of any other shape.
 pub(super) fn new_buffer(text: &str) -> Result<Option<Contents>> {
-    if text.ends_with(".npy") {
+    if has_extension(text, "npy") {
         return Ok(Some(Array::load(text)?.into()));
     }
     let Some((ty, rest)) = text.split_once('[') else { return Ok(None) };

@@ -24,7 +24,7 @@ pub(super) fn parse_value(source: &Arc<Source>) -> Result<Value<'_>> {
 }
 
 fn syntax_error(source: &Arc<Source>, error: &toml::de::Error) -> Error {
-    source.place(error.span().unwrap_or_default()).error(error.message())
+    source.place(error.span().unwrap_or_default()).syntax_error(error.message())
 }
 
 #[derive(Clone, Copy)]

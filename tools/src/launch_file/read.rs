@@ -10,9 +10,10 @@ use super::expect::Expectation;
 use super::node::{Entry, Node, parse_document};
 use super::{Plan, Step};
 use crate::emulator::Launch;
+use crate::parser::ir::{FunctionId, Module};
 use crate::source::Source;
 use crate::trace::Dim3;
-use crate::{Error, Ptx, Result};
+use crate::{Error, Modules, Ptx, Result};
 
 const FORMAT: u64 = 1;
 
@@ -38,11 +39,10 @@ pub(super) fn plan(source: &Arc<Source>, module: Option<Ptx>) -> Result<Plan> {
 
     let mut reader = Reader::default();
     reader.plan.source = Some(Arc::clone(source));
-    match module {
-        Some(module) => reader.plan.modules.push(module),
-        None => _ = top.optional("module", |node| reader.module(node))?,
-    }
-    reader.default_module = reader.plan.modules.first().cloned();
+    let stands_in = module.map(|module| Ok(module.into()));
+    reader.default_file =
+        stands_in.or_else(|| top.get("module").map(|node| reader.file(node))).transpose()?;
+    reader.choose_default_module(top)?;
     reader.memory(top)?;
 
     let nothing = || Error::new(format!("{} has no `[[launch]]`", source.path.display()));
@@ -58,20 +58,45 @@ pub(super) fn plan(source: &Arc<Source>, module: Option<Ptx>) -> Result<Plan> {
 #[derive(Default)]
 struct Reader {
     plan: Plan,
+    default_file: Option<Modules>,
+    /// The module of that file whose variables the launch file can name.
     default_module: Option<Ptx>,
-    /// One file is one module, with one set of variables, however its path is spelt.
-    module_indices: FxHashMap<PathBuf, usize>,
+    /// A file is read once, and has one set of variables, however its path is spelt.
+    files: FxHashMap<PathBuf, Modules>,
+    /// By the address of the module's IR.
+    module_indices: FxHashMap<*const Module, usize>,
 }
 
 impl Reader {
-    fn module(&mut self, node: Node<'_>) -> Result<usize> {
+    fn file(&mut self, node: Node<'_>) -> Result<Modules> {
         let path = node.path()?;
         let identity = path.canonicalize().unwrap_or_else(|_| path.clone());
-        let index = *self.module_indices.entry(identity).or_insert(self.plan.modules.len());
-        if index == self.plan.modules.len() {
-            self.plan.modules.push(node.blame(Ptx::load(path))?);
+        if !self.files.contains_key(&identity) {
+            self.files.insert(identity.clone(), node.blame(Modules::load(path))?);
         }
-        Ok(index)
+        Ok(self.files[&identity].clone())
+    }
+
+    fn index(&mut self, ptx: &Ptx) -> usize {
+        let index = *self.module_indices.entry(Arc::as_ptr(ptx.module())).or_insert(self.plan.modules.len());
+        if index == self.plan.modules.len() {
+            self.plan.modules.push(ptx.clone());
+        }
+        index
+    }
+
+    /// Of several in the default file, it is the one whose kernel is launched first.
+    fn choose_default_module(&mut self, top: Node<'_>) -> Result<()> {
+        let Some(file) = self.default_file.clone() else { return Ok(()) };
+        let mut launches = top.get("launch").and_then(|list| list.items().ok()).into_iter().flatten();
+        let ptx = match launches.find(|table| table.get("module").is_none()).filter(|_| file.all().len() > 1)
+        {
+            Some(table) => kernel(&file, table)?.0,
+            None => &file.all()[0],
+        };
+        self.index(ptx);
+        self.default_module = Some(ptx.clone());
+        Ok(())
     }
 
     fn memory(&mut self, top: Node<'_>) -> Result<()> {
@@ -99,14 +124,11 @@ impl Reader {
             "bounds",
         ];
         table.allow_keys(&keys)?;
-        let module = match table.get("module") {
-            Some(node) => self.module(node)?,
-            None if self.default_module.is_some() => 0,
-            None => return Err(table.error("this launch has no `module`, and neither has the file")),
-        };
-        let ptx = &self.plan.modules[module];
-        let name = table.optional("kernel", Node::string)?;
-        let kernel = table.get("kernel").unwrap_or(table).blame(ptx.kernel(name))?;
+        let lacking = || table.error("this launch has no `module`, and neither has the file");
+        let named = table.optional("module", |node| self.file(node))?;
+        let file = named.or_else(|| self.default_file.clone()).ok_or_else(lacking)?;
+        let (ptx, kernel) = kernel(&file, table)?;
+        let module = self.index(ptx);
 
         let mut shape = Launch::new(sizes(table.required("grid")?)?, sizes(table.required("block")?)?);
         shape.cluster = table.optional("cluster", sizes)?;
@@ -139,6 +161,11 @@ impl Reader {
         }
         Ok(())
     }
+}
+
+fn kernel<'a>(file: &'a Modules, launch: Node<'_>) -> Result<(&'a Ptx, FunctionId)> {
+    let name = launch.optional("kernel", Node::string)?;
+    launch.get("kernel").unwrap_or(launch).blame(file.kernel(name))
 }
 
 /// One to three sizes, or a bare one.

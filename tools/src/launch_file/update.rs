@@ -129,7 +129,8 @@ impl Editor<'_> {
                 self.source.folder().join(name)
             }
         };
-        AtomicFile::create(path)?.finish_with(&[printed])
+        let in_old_form = Source::read(&path).map(|old| old.form.encode(&Source::new("", printed).text));
+        AtomicFile::create(path)?.finish_with(&[in_old_form.as_deref().unwrap_or(printed)])
     }
 
     /// Saves an array under a name that no file has, and gives that name as a TOML string.
@@ -160,8 +161,7 @@ impl Editor<'_> {
             copied = span.end;
         }
         text.push_str(&self.source.text[copied..]);
-        let text = if self.source.crlf { text.replace('\n', "\r\n") } else { text };
-        AtomicFile::create(&self.source.path)?.finish_with(&[text.as_bytes()])
+        AtomicFile::create(&self.source.path)?.finish_with(&[&self.source.form.encode(&text)])
     }
 }
 
