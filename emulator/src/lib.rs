@@ -38,6 +38,10 @@ mod program;
 mod tensor_map;
 
 pub use device::{Device, Kernel, Launch, LoadedModule, Outcome};
+pub use device::{
+    GridAttribute, GridInfo, GridKind, GridStatus, GridTree, Grids, LaunchNotification, PendingGrid,
+    SystemGrid,
+};
 pub use error::{CodePlace, Error, Fault, FaultKind, Waiting};
 pub use options::{Options, Policy, Progress};
 pub use ptxemu_trace::{Allocation, Dim3};

@@ -5,12 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::emulator::{Device, Kernel, Launch, LoadedModule, Options, Outcome};
+use crate::emulator::{Device, GridTree, Grids, Kernel, Launch, LoadedModule, Options, Outcome};
 use crate::fault::{explain, explain_finding};
 use crate::launch_file::{Buffer, Home, Plan, Referee, Step};
 use crate::trace::analyzers::Settings;
 use crate::trace::checkers::Finding;
-use crate::trace::{Dim3, KernelCode, TraceGenerator};
+use crate::trace::{Dim3, KernelCode, Lineage, TraceGenerator};
 use crate::{Array, Error, LaunchFile, Result};
 
 /// The state of a [`LaunchFile`] that is being run, or has been.
@@ -23,6 +23,8 @@ pub struct Run {
     launches: Vec<(Kernel, Launch)>,
     /// The next step, and how often it has run.
     next: (usize, u32),
+    /// What is left of that step's launch, if its descendants haven't all run.
+    tree: Option<GridTree>,
     printed: Vec<u8>,
     referee: Referee,
 }
@@ -36,13 +38,15 @@ pub struct Launched {
     pub result: Result<()>,
     /// The kernel and its instructions.
     pub code: Arc<KernelCode>,
+    /// Its grid's id, origin and parent.
+    pub lineage: Lineage,
     /// Blocks in the grid.
     pub grid: Dim3,
     /// Threads in a block.
     pub block: Dim3,
     /// The numbers of the blocks that it ran, unless it ran the whole grid.
     pub only_blocks: Option<Range<u64>>,
-    /// How many more times the launch file repeats it.
+    /// How many more times the launch file repeats it, or its oldest ancestor.
     pub repeats_left: u32,
     /// Its wall time, lowering and generators included.
     pub time: Duration,
@@ -60,6 +64,7 @@ impl Launched {
         Self {
             result: Ok(()),
             code: Arc::clone(kernel.code()),
+            lineage: outcome.lineage,
             grid: launch.grid,
             block: launch.block,
             only_blocks: launch.partial_blocks(),
@@ -93,6 +98,7 @@ impl Run {
             addresses,
             launches,
             next: (0, 0),
+            tree: None,
             printed: Vec::new(),
             referee: Referee::default(),
         })
@@ -117,27 +123,42 @@ impl Run {
         self.launches.iter().any(|(_, launch)| launch.partial_blocks().is_some())
     }
 
+    /// The device's grids.
+    pub fn grids(&self) -> &Grids {
+        self.device.grids()
+    }
+
     /// Makes the next launch, with `generators` watching. `None` after the last, or after one that failed.
+    /// Each grid that a kernel launches is a launch of its own.
     pub fn next_launch(&mut self, generators: &mut [&mut dyn TraceGenerator]) -> Option<Launched> {
         while self.next.1 == self.plan.steps.get(self.next.0)?.repeat {
             self.next = (self.next.0 + 1, 0);
         }
         let (step, (kernel, launch)) = (&self.plan.steps[self.next.0], &self.launches[self.next.0]);
-        let mut analyzers = self.referee.analyzers(&step.bounds);
+        let queue = || self.device.grids().queue(kernel.clone(), launch.clone());
+        let mut tree = self.tree.take().unwrap_or_else(queue);
+        let upcoming = tree.upcoming()?;
+        let (kernel, launch) = (upcoming.kernel().clone(), upcoming.launch().clone());
+        let bounds = if upcoming.lineage().parent.is_none() { &step.bounds[..] } else { &[] };
+        let mut analyzers = self.referee.analyzers(bounds);
         let given = generators.iter_mut().map(|generator| &mut **generator as &mut dyn TraceGenerator);
         let mut all: Vec<_> =
             given.chain(analyzers.iter_mut().map(|analyzer| &mut **analyzer as _)).collect();
         let start = Instant::now();
-        let outcome = self.device.launch(kernel, launch, &mut all);
+        let outcome = self.device.run_next(&mut tree, &mut all)?;
         let time = start.elapsed();
         if outcome.result.is_ok() {
-            self.referee.judge(self.next.0, &step.bounds, &analyzers);
+            self.referee.judge(self.next.0, bounds, &analyzers);
         }
 
         self.printed.extend(&outcome.printed);
         let repeats_left = step.repeat - self.next.1 - 1;
-        self.next = if outcome.result.is_ok() { (self.next.0, self.next.1 + 1) } else { (usize::MAX, 0) };
-        let launched = Launched::new(kernel, launch, &outcome, time);
+        match (&outcome.result, tree.upcoming()) {
+            (Err(_), _) => self.next = (usize::MAX, 0),
+            (Ok(()), Some(_)) => self.tree = Some(tree),
+            (Ok(()), None) => self.next.1 += 1,
+        }
+        let launched = Launched::new(&kernel, &launch, &outcome, time);
         let result = outcome.result.map_err(|error| {
             let error = explain(error, &self.plan.modules[step.module]);
             step.place.iter().fold(error, Error::at)

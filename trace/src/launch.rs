@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ptxemu_parser::ir::VariableId;
 
 use crate::activity::Caller;
-use crate::{KernelCode, Space};
+use crate::{KernelCode, Lineage, Space};
 
 /// Sizes or coordinates in three dimensions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -123,6 +123,8 @@ pub struct LaunchInfo {
     pub unwritten: Vec<Range<u64>>,
     /// The numbers of the blocks that run, unless the whole grid does.
     pub only_blocks: Option<Range<u64>>,
+    /// Its grid's id, origin and parent.
+    pub lineage: Lineage,
     /// Who asked for the launch.
     pub caller: Caller,
 }
@@ -140,6 +142,7 @@ impl LaunchInfo {
             variables: Vec::new(),
             unwritten: Vec::new(),
             only_blocks: None,
+            lineage: Lineage::default(),
             caller: Caller::default(),
         }
     }

@@ -11,6 +11,7 @@ mod event;
 mod gang;
 mod generator;
 mod launch;
+mod lineage;
 mod operands;
 pub mod plugin;
 mod segments;
@@ -24,4 +25,5 @@ pub use event::{
 pub use gang::{AddressPattern, GANG_WARPS, GangEvent};
 pub use generator::{Needs, Subscription, TraceGenerator, forked};
 pub use launch::{Allocation, Dim3, LaunchInfo};
+pub use lineage::{Lineage, Origin};
 pub use operands::{OperandPart, OperandValues, WantedOperands};

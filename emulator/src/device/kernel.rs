@@ -14,6 +14,8 @@ use crate::program::Program;
 pub struct Kernel(Arc<Shared>);
 
 struct Shared {
+    module: Arc<Module>,
+    id: FunctionId,
     code: Arc<KernelCode>,
     symbols: Arc<Symbols>,
     layout: KernelLayout,
@@ -25,8 +27,9 @@ impl Kernel {
     const PROGRAMS_KEPT: usize = 4;
 
     pub(super) fn new(module: Arc<Module>, symbols: Arc<Symbols>, id: FunctionId) -> Self {
-        let code = Arc::new(KernelCode::new(module, id));
-        Self(Arc::new(Shared { layout: KernelLayout::of(&code), code, symbols, programs: Mutex::default() }))
+        let code = Arc::new(KernelCode::new(module.clone(), id));
+        let layout = KernelLayout::of(&code);
+        Self(Arc::new(Shared { module, id, layout, code, symbols, programs: Mutex::default() }))
     }
 
     /// Its declaration.
@@ -49,12 +52,25 @@ impl Kernel {
         self.0.layout.uses_dynamic_shared()
     }
 
+    pub(super) fn module(&self) -> &Arc<Module> {
+        &self.0.module
+    }
+
+    /// Where its module's functions begin.
+    pub(super) fn module_address(&self) -> u64 {
+        self.0.symbols.first_function
+    }
+
+    pub(super) fn address(&self) -> u64 {
+        self.0.symbols.function_address(&self.0.module, self.0.id)
+    }
+
     pub(super) fn layout(&self) -> &KernelLayout {
         &self.0.layout
     }
 
     pub(super) fn program(&self, variant: &Variant) -> Result<Arc<Program>, Error> {
-        let Shared { code, symbols, layout, programs } = &*self.0;
+        let Shared { code, symbols, layout, programs, .. } = &*self.0;
         let mut programs = programs.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, program)) = programs.iter().find(|(other, _)| other == variant) {
             return Ok(program.clone());

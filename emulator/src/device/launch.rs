@@ -1,7 +1,7 @@
 use std::ops::Range;
 
-use ptxemu_trace::Dim3;
 use ptxemu_trace::activity::Caller;
+use ptxemu_trace::{Dim3, Lineage};
 
 use super::Kernel;
 use crate::execute::Shape;
@@ -38,6 +38,8 @@ pub struct Launch {
 pub struct Outcome {
     /// Whether it ran to its end.
     pub result: Result<(), Error>,
+    /// Its grid's id, origin and parent.
+    pub lineage: Lineage,
     /// What its threads printed, block after block.
     pub printed: Vec<u8>,
     /// PTX instructions, each counted once for every warp that reached it.

@@ -1,23 +1,29 @@
 //! The one interface that every front uses: load a module, allocate, launch.
 
+mod grid_info;
+mod grids;
 mod kernel;
 mod launch;
 mod layout;
 mod module;
 mod pool;
 mod symbols;
+mod tree;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+pub use grid_info::{GridAttribute, GridInfo, GridKind, GridStatus};
+pub use grids::{Grids, LaunchNotification, SystemGrid};
 pub use kernel::Kernel;
 pub use launch::{Launch, Outcome};
 pub(crate) use layout::{KernelLayout, mentioned_variables};
 pub use module::LoadedModule;
 pub(crate) use pool::Pool;
 use ptxemu_parser::ir::Module;
-use ptxemu_trace::{LaunchInfo, Space, Subscription, TraceGenerator, WantedOperands};
+use ptxemu_trace::{LaunchInfo, Lineage, Space, Subscription, TraceGenerator, WantedOperands};
 pub(crate) use symbols::{Symbols, constant_bits};
+pub use tree::{GridTree, PendingGrid};
 
 use crate::execute::{Audience, Counts, Grid, Shape};
 use crate::lanes::{GANG_WARPS, Geometry};
@@ -34,7 +40,7 @@ pub struct Device {
     unwritten: Unwritten,
     pool: Pool,
     next_function_address: u64,
-    launches: u64,
+    grids: Grids,
 }
 
 impl Default for Device {
@@ -58,7 +64,7 @@ impl Device {
             unwritten: Unwritten::default(),
             pool,
             next_function_address,
-            launches: 0,
+            grids: Grids::default(),
         }
     }
 
@@ -122,26 +128,12 @@ impl Device {
         Ok(LoadedModule::new(module, symbols))
     }
 
-    /// Runs a kernel of a module that this device loaded, with these generators watching.
-    pub fn launch(
-        &mut self,
-        kernel: &Kernel,
-        launch: &Launch,
-        generators: &mut [&mut dyn TraceGenerator],
-    ) -> Outcome {
-        let (counts, printed, result) = match self.try_launch(kernel, launch, generators) {
-            Ok(ran) => ran,
-            Err(error) => (Counts::default(), Vec::new(), Err(error)),
-        };
-        let Counts { warp_instructions, thread_instructions } = counts;
-        Outcome { result, printed, warp_instructions, thread_instructions }
-    }
-
     #[allow(clippy::type_complexity)]
     fn try_launch(
         &mut self,
         kernel: &Kernel,
         launch: &Launch,
+        lineage: Lineage,
         generators: &mut [&mut dyn TraceGenerator],
     ) -> Result<(Counts, Vec<u8>, Result<(), Error>), Error> {
         let (mut shape, parameters) = (launch.shape(kernel)?, launch.parameters(kernel)?);
@@ -171,11 +163,11 @@ impl Device {
                 .shared_variables(launch.shared_bytes)
                 .chain(frame_variables(kernel.code()))
                 .collect();
+            info.lineage = lineage;
             info.unwritten = self.unwritten.ranges();
             generators.iter_mut().for_each(|generator| generator.begin_launch(&info));
         }
         let (variant, audiences) = self.variant(kernel, &shape, generators);
-        self.launches += 1;
         let ran = kernel.program(&variant).map(|program| {
             let (options, progress) = (&self.options, &self.options.progress);
             let warps = if options.gangs && options.schedule.is_none() && options.policy == Policy::Frontier {
@@ -200,7 +192,7 @@ impl Device {
                 },
                 audiences,
                 register_values: variant.register_values,
-                id: self.launches,
+                id: lineage.id,
                 workspace,
                 printed_bytes: 0.into(),
             };

@@ -11,7 +11,7 @@ use crate::{Error, limits};
 #[derive(Debug)]
 pub(crate) struct Symbols {
     variables: FxHashMap<VariableId, Allocation>,
-    first_function: u64,
+    pub(super) first_function: u64,
 }
 
 impl Symbols {

@@ -90,7 +90,7 @@ pub(crate) struct Grid<'a> {
     /// By PC; empty without generators.
     pub audiences: Vec<Audience>,
     pub register_values: bool,
-    /// How many launches the device has begun.
+    /// Its grid id.
     pub id: u64,
     /// The address of a cooperative launch's workspace, or 0.
     pub workspace: u64,

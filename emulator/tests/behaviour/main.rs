@@ -2,6 +2,7 @@
 
 mod events;
 mod faults;
+mod grids;
 mod launches;
 mod waiting;
 
