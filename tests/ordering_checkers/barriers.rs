@@ -63,3 +63,75 @@ fn a_vote_must_not_name_lanes_that_go_round_it() {
         "setp.ge.u32 p, t, 16; @p bra ON; vote.sync.ballot.b32 v, first, ?; ON: st.global.u32 [mine], v;";
     pair(ONE_WARP, body, ["0xffff", "-1"], "waits for lanes 0xffff0000");
 }
+
+#[test]
+fn masks_in_one_collective_are_the_same_or_apart() {
+    for collective in ["bar.warp.sync w", "vote.sync.ballot.b32 v, p, w", "shfl.sync.bfly.b32 v, t, 1, 31, w"]
+    {
+        let body =
+            format!("setp.lt.u32 p, t, 16; selp.b32 w, 0xffff, ?, p; {collective}; st.global.u32 [mine], v;");
+        pair(
+            ONE_WARP,
+            &body,
+            ["0xffff0000", "-1"],
+            "names lanes 0x0000ffff, which run it with another, 0x0000ffff",
+        );
+        pair(
+            ONE_WARP,
+            &format!("{body} bar.warp.sync -1;"),
+            ["0xffff0000", "0xffff8000"],
+            "names lanes 0x00008000",
+        );
+    }
+}
+
+#[test]
+fn warps_may_exit_before_a_barrier_but_not_go_round_it() {
+    for skipper in ["low", "!low"] {
+        let body = format!("@{skipper} bra ?; bar.sync 0; ON: st.global.u32 [mine], t; END:");
+        pair(WARPGROUP, &body, ["END", "ON"], "skips this barrier and carries on");
+    }
+    let body = "@low bra OWN; bar.sync 0; ON: st.global.u32 [mine], t; ret; OWN: st.global.u32 [mine], 0; bra ?; END:";
+    pair(TWO_WARPS, body, ["END", "ON"], "warp 0 skips");
+}
+
+#[test]
+fn only_barriers_with_a_count_or_without_alignment_are_for_some_warps() {
+    let body = "@low ?; st.global.u32 [mine], t;";
+    pair(TWO_WARPS, body, ["bar.sync 1, 32", "bar.sync 1"], "warp 1 skips");
+    pair(TWO_WARPS, body, ["barrier.sync 1", "barrier.sync.aligned 1"], "warp 1 skips");
+}
+
+#[test]
+fn warps_go_round_a_loop_with_a_barrier_equally_often() {
+    let body = "shr.u32 v, ?, 5; LOOP: bar.sync 0; add.u32 v, v, 1; setp.lt.u32 p, v, 3; @p bra LOOP;
+        st.global.u32 [mine], v;";
+    pair(TWO_WARPS, body, ["b", "t"], "warp 1 skips");
+}
+
+const MAYBE_MEET: &str =
+    ".func meet(.reg .b32 n) { .reg .pred q; setp.ge.u32 q, n, 32; @q bra OUT; bar.sync 0; OUT: ret; } $$";
+
+#[test]
+fn a_return_that_leads_only_to_the_exit_is_an_exit() {
+    let body = format!("{MAYBE_MEET} call meet, (t); ?");
+    pair(TWO_WARPS, &body, ["", "st.global.u32 [mine], t;"], "warp 1 skips");
+}
+
+#[test]
+fn a_barrier_that_all_went_round_once_may_be_taken_after_some_exit() {
+    let body = format!(
+        "{MAYBE_MEET} mov.u32 v, ?; call meet, (v); st.global.u32 [mine], t; @!low ret; call meet, (b);"
+    );
+    pair(TWO_WARPS, &body, ["32", "t"], "warp 1 skips");
+}
+
+#[test]
+fn specialised_warps_meet_from_their_own_loops() {
+    let role = |name| {
+        format!("mov.u32 v, 0; {name}: ?; add.u32 v, v, 1; setp.lt.u32 p, v, 3; @p bra {name}; bra ON;")
+    };
+    let body =
+        format!("@low bra OTHER; {} OTHER: {} ON: st.global.u32 [mine], v;", role("MAKE"), role("TAKE"));
+    pair(WARPGROUP, &body, ["bar.sync 1, 128", "bar.sync 1"], "meet at different");
+}

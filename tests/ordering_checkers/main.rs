@@ -1,6 +1,7 @@
 //! The `race` and `sync` checkers.
 
 mod barriers;
+mod luck;
 mod races;
 mod removal;
 
@@ -17,9 +18,11 @@ const CLUSTER: &str = "grid = [2], block = [32], cluster = [2]";
 ///
 /// `t` is the thread's index and `b` the block's. `own` points at word `t` of `tile`, and `mirror` at word `63 - t`;
 /// `mine` at word `t` of the buffer `data`. `first` holds in thread 0, `low` in warp 0, and `leader` in block 0.
+/// Whatever precedes a `$$` goes before the kernel.
 fn findings(shape: &str, body: &str) -> Vec<Finding> {
+    let (functions, body) = body.split_once("$$").unwrap_or(("", body));
     let text = format!(
-        ".version 8.0\n.target sm_90a\n.address_size 64
+        ".version 8.0\n.target sm_90a\n.address_size 64 {functions}
         .entry k(.param .u64 at) {{
         .shared .align 1024 .b8 tile[4096]; .shared .b64 full; .shared .b32 flag;
         .reg .b64 data, mine, wide; .reg .b32 t, b, own, mirror, v, w; .reg .pred first, low, leader, p; .reg .f32 f<4>;

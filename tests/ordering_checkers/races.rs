@@ -42,6 +42,27 @@ fn a_warp_barrier_orders_only_its_members() {
 }
 
 #[test]
+fn a_shuffle_or_a_vote_passes_on_no_store() {
+    for collective in ["shfl.sync.bfly.b32 v, t, 1, 31, w;", "vote.sync.ballot.b32 v, first, w;"] {
+        for mask in ["mov.u32 w, -1;", "and.b32 w, t, 16; shl.b32 w, 0xffff, w;"] {
+            let body = format!("{mask} st.shared.u32 [own], t; ? xor.b32 v, own, 4; ld.shared.u32 v, [v];");
+            pair(ONE_WARP, &body, ["bar.warp.sync w;", collective], "__syncwarp");
+            let body = format!("{mask} ld.shared.u32 v, [own]; ? xor.b32 v, own, 4; st.shared.u32 [v], t;");
+            pair(ONE_WARP, &body, [collective, ""], "earlier read");
+        }
+    }
+}
+
+#[test]
+fn one_lane_can_pass_on_the_reads_that_a_shuffle_has_settled() {
+    let body = format!(
+        "@first mbarrier.init.shared.b64 [full], 1; bar.sync 0; @!low bra WAIT;
+        ld.shared.u32 v, [own]; ? @first mbarrier.arrive.shared.b64 _, [full]; ret; {WAIT} st.shared.u32 [mirror], t;"
+    );
+    pair(TWO_WARPS, &body, ["redux.sync.add.u32 v, v, -1;", ""], "earlier read");
+}
+
+#[test]
 fn arriving_at_a_barrier_orders_only_what_came_before() {
     let body = "@!low bra READ; st.shared.u32 [own], t; bar.arrive 1, 64; st.shared.u32 [own+?], t; ret;
         READ: bar.sync 1, 64; ld.shared.u32 v, [mirror];";

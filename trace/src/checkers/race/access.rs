@@ -249,6 +249,7 @@ impl Step<'_> {
             numbering: &launch.numbering,
             depth: if launch.is_selective { depth } else { 2 },
             oldest: launch.oldest,
+            is_steered: launch.steered[event.pc],
             stored: self.stored.as_ref(),
             looked_up: Cell::default(),
             conflicts: &mut self.global.conflicts,
@@ -256,7 +257,7 @@ impl Step<'_> {
         visit(&mut visitor, shadow);
         while let Some(conflict) = self.global.conflicts.pop() {
             let writes = matches!(touch, Touch::Write | Touch::Exchange);
-            launch.report(self.findings, conflict, (space, writes), &view.pending);
+            launch.report(self.findings, conflict, (space, writes), view);
         }
     }
 }

@@ -15,6 +15,7 @@ mod plan;
 mod record;
 mod report;
 mod shadow;
+mod steering;
 mod step;
 mod view;
 mod visit;
@@ -47,6 +48,8 @@ pub struct Races {
 struct Launch {
     info: LaunchInfo,
     actions: Vec<Action>,
+    /// By PC, whether an instruction depends on what a strong read saw.
+    steered: Vec<bool>,
     numbering: Numbering,
     stacks: CallStacks,
     origins: Origins,
@@ -95,6 +98,7 @@ impl Races {
 impl TraceGenerator for Races {
     fn begin_launch(&mut self, launch: &LaunchInfo) {
         let mut actions = for_each_site(&launch.code, Action::of);
+        let steered = steering::steered(&launch.code, &mut actions);
         if launch.cluster_dim == Dim3::ONE && !actions.iter().any(|action| matches!(action, Action::Meet(..)))
         {
             // Nothing waits for a thread, so its exit changes nothing.
@@ -108,6 +112,7 @@ impl TraceGenerator for Races {
             releases: actions.iter().any(|action| action.releases()),
             is_selective: actions.iter().any(|action| action.is_selective()),
             actions,
+            steered,
             oldest: 0,
             ended: BTreeSet::new(),
         });

@@ -63,7 +63,7 @@ pub(super) enum Action {
     Ignore,
     Call,
     Exit,
-    /// `observes` says whether the thread uses the value that it reads.
+    /// `observes` says whether what the thread does next depends on the value that it reads.
     Access {
         order: Order,
         observes: bool,

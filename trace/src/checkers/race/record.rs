@@ -52,6 +52,11 @@ pub(super) fn block_key(block: u32) -> u64 {
     u64::from(block) << 32 | 1 << 8
 }
 
+/// Where clocks keep a warp's accesses other than weak writes, which a shuffle or a vote is enough to settle.
+pub(super) fn settled_key(block: u32, warp: u32) -> u64 {
+    u64::from(block) << 32 | u64::from(1 << 9 | warp)
+}
+
 /// Where clocks keep the phases of an mbarrier, given the first block of its cluster.
 pub(super) fn mbarrier_key(first_block: u32, address: u32) -> u64 {
     u64::from(first_block) << 32 | 1 << 31 | u64::from(address >> 3)
@@ -64,7 +69,8 @@ pub(super) struct Record {
     pub block: u32,
     pub time: u32,
     pub lanes: u32,
-    /// From the lowest bit: the warp in 5, the agent in 3, the reach in 2, whether it was observed, and the origin.
+    /// From the lowest bit: the warp in 5, the agent in 3, the reach in 2, whether it was observed or
+    /// superseded, and the origin.
     tag: u32,
 }
 
@@ -73,7 +79,8 @@ impl Record {
     const AGENT: u32 = 0xe0;
     const REACH: u32 = 0x300;
     const OBSERVED: u32 = 0x400;
-    const ORIGIN_AT: u32 = 11;
+    const SUPERSEDED: u32 = 0x800;
+    const ORIGIN_AT: u32 = 12;
 
     #[inline]
     pub(super) fn new(
@@ -128,10 +135,19 @@ impl Record {
         self.tag |= Self::OBSERVED;
     }
 
+    /// Whether this strong write went into the result of a later atomic.
+    pub(super) fn is_superseded(self) -> bool {
+        self.tag & Self::SUPERSEDED != 0
+    }
+
+    pub(super) fn superseded(self) -> Self {
+        Self { tag: self.tag | Self::SUPERSEDED, ..self }
+    }
+
     /// Whether they have the same agent and reach, so that the later can stand in for the earlier.
     #[inline]
     pub(super) fn is_like(self, other: Self) -> bool {
-        (self.tag ^ other.tag) & (Self::AGENT | Self::REACH) == 0
+        (self.tag ^ other.tag) & (Self::AGENT | Self::REACH | Self::SUPERSEDED) == 0
     }
 
     /// Whether they come from one agent of one warp.

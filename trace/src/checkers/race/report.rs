@@ -1,8 +1,8 @@
 //! Puts a race into words.
 
 use super::Launch;
-use super::clock::Clock;
 use super::record::{Agent, Reach, Record};
+use super::view::View;
 use super::visit::{Conflict, distance, known_lanes};
 use crate::address::CLUSTER_RANK_SHIFT;
 use crate::checkers::{Finding, Findings, Involved, Spot};
@@ -11,14 +11,14 @@ use crate::{Space, WARP_SIZE};
 const KIND: &str = "race";
 
 impl Launch {
-    /// `pending` is what a fence would have acquired.
+    /// `view` is that of the later access's thread.
     #[cold]
     pub(super) fn report(
         &self,
         findings: &mut Findings,
         conflict: Conflict,
         (space, writes): (Space, bool),
-        pending: &[Clock; 3],
+        view: &View,
     ) {
         let Conflict { earlier, earlier_writes, mut later, address } = conflict;
         // Of lanes that read together, name one that isn't the writer itself.
@@ -38,7 +38,7 @@ impl Launch {
             let place = self.place(space, address);
             let message = format!("this {second} of {place} races with an earlier {first} by {whose}");
             let involved = [self.involved(second, later), self.involved(format!("earlier {first}"), earlier)];
-            Finding::new(KIND, message, involved).advise(self.remedy(earlier, later, pending))
+            Finding::new(KIND, message, involved).advise(self.remedy(conflict, view))
         });
     }
 
@@ -77,14 +77,18 @@ impl Launch {
         }
     }
 
-    fn remedy(&self, earlier: Record, later: Record, pending: &[Clock; 3]) -> &'static str {
-        let is_pending =
-            |clock| known_lanes(clock, earlier, &self.origins, &self.numbering) & earlier.lanes != 0;
+    fn remedy(&self, Conflict { earlier, earlier_writes, later, .. }: Conflict, view: &View) -> &'static str {
+        let has_it = |clock| {
+            known_lanes(clock, earlier, earlier_writes, &self.origins, &self.numbering) & earlier.lanes != 0
+        };
         match (earlier.agent(), distance(&self.numbering, earlier, later)) {
             _ if !earlier.is_weak() && !later.is_weak() => {
                 "both are strong, but the scope of one leaves the other's thread out: widen it"
             }
-            _ if pending.iter().any(is_pending) => {
+            _ if has_it(&view.known) => {
+                "this run happened to read the flag or the counter late enough, but the access doesn't depend on that value: wait for it, or let it choose the thread"
+            }
+            _ if view.pending.iter().any(has_it) => {
                 "the earlier access was released, but never acquired: read the flag with `.acquire`, or follow the read with a fence whose scope holds both threads"
             }
             (Agent::Copy, _) => {
@@ -98,7 +102,7 @@ impl Launch {
             }
             (Agent::Delivery, _) => "the copy may still be running: wait for the phase of its mbarrier first",
             (Agent::Thread, Reach::Block) if earlier.warp() == later.warp() => {
-                "the lanes of a warp needn't run in step: put a warp barrier (`__syncwarp`) between the two"
+                "the lanes of a warp needn't run in step: put a warp barrier (`__syncwarp`) between the two; a shuffle or a vote passes on no store"
             }
             (Agent::Thread, Reach::Block) => {
                 "no barrier (`__syncthreads`), mbarrier, or release and acquire lies between the two"

@@ -1,12 +1,14 @@
 //! What an event does to the order between threads.
 
+use ptxemu_parser::ir::Opcode;
+
 use super::block::Arrival;
 use super::cluster::Cluster;
 use super::plan::{Action, Order, Signal};
 use super::record::{Agent, Reach, mbarrier_key};
 use super::view::View;
 use super::visit::{Touch, known_lanes};
-use super::warp::Warp;
+use super::warp::{Bond, Warp};
 use super::{Global, Launch};
 use crate::checkers::Findings;
 use crate::checkers::meetings::{Meeting, alike, by_value, each_lane, first_lane, first_value};
@@ -40,16 +42,16 @@ impl Step<'_> {
             Action::Exit => self.exit(lanes),
             Action::Access { order, observes } => self.access(order, observes),
             Action::WarpAccess => {
-                self.warp().synchronise(!0);
+                self.warp().synchronise(!0, Bond::Memory);
                 self.warp_access();
-                self.warp().synchronise(!0);
+                self.warp().synchronise(!0, Bond::Memory);
             }
             Action::Meet(meeting, order) => self.meet(meeting, order, lanes),
             Action::Fence(order) => self.warp().fence(lanes, order.reach, order.acquires, order.releases),
             Action::Mbarrier(signal) => self.signal(signal),
             Action::Transfer { reads, writes, releases } => {
                 if reads == Agent::Matrix {
-                    self.warp().synchronise(!0);
+                    self.warp().synchronise(!0, Bond::Memory);
                 }
                 self.transfer([reads, writes], releases);
             }
@@ -81,7 +83,9 @@ impl Step<'_> {
                 self.cluster.blocks[self.rank].arrive(event.warp as usize, lanes, arrival);
             }
             Meeting::Collective { members } => {
-                by_value(event, members, |members, lanes| self.warp().gather(members, lanes));
+                let is_barrier = matches!(event.instruction.opcode(), Some(Opcode::Bar | Opcode::Barrier));
+                let bond = if is_barrier { Bond::Memory } else { Bond::Execution };
+                by_value(event, members, |members, lanes| self.warp().gather(members, lanes, bond));
             }
             Meeting::ClusterArrive => {
                 let view = self.warp().arrival(lanes, order.releases);
@@ -104,7 +108,8 @@ impl Step<'_> {
             let (launch, known) = (&*self.launch, block.pooled().known);
             let exit = *guests.exit.insert(launch.stacks.spot(event, first_lane(lanes)));
             for (_, (record, address, writes)) in std::mem::take(&mut guests.accesses) {
-                let lanes = record.lanes & !known_lanes(&known, record, &launch.origins, &launch.numbering);
+                let lanes =
+                    record.lanes & !known_lanes(&known, record, writes, &launch.origins, &launch.numbering);
                 if lanes != 0 {
                     launch.report_guest(self.findings, (record.with_lanes(lanes), address, writes), exit);
                 }

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::clock::Clock;
 use super::cluster::Numbering;
-use super::record::{Agent, Origins, Reach, Record, block_key, mbarrier_key};
+use super::record::{Agent, Origins, Reach, Record, block_key, mbarrier_key, settled_key};
 use super::shadow::{Lists, PAGE_BYTES, Page, Shadow};
 use super::warp::Warp;
 use crate::WARP_SIZE;
@@ -14,7 +14,7 @@ use crate::checkers::meetings::{each_lane, first_lane};
 pub(super) enum Touch {
     Read,
     Write,
-    /// An atomic whose result is used. What comes after it comes after all the writes that went into that result.
+    /// An atomic whose result matters. What it steers comes after all the writes that went into that result.
     Exchange,
     /// The use of an mbarrier. It must follow the barrier's initialisation, and isn't remembered.
     Use,
@@ -40,10 +40,12 @@ pub(super) struct Visitor<'a> {
     pub depth: usize,
     /// Nothing will ever be ordered after an access by a block with a lower number.
     pub oldest: u32,
+    /// Whether the instruction depends on what a strong read saw. If not, it could have come before that was written.
+    pub is_steered: bool,
     /// A digest of what each lane stores, if that is known.
     pub stored: Option<&'a [u32; WARP_SIZE]>,
-    /// The last record that was looked up in `known`, with the lanes that it had for it.
-    pub looked_up: Cell<Record>,
+    /// The last record that was looked up in `known`, with the lanes that it had for it, and whether as a write.
+    pub looked_up: Cell<(Record, bool)>,
     pub conflicts: &'a mut Vec<Conflict>,
 }
 
@@ -112,7 +114,7 @@ impl Visitor<'_> {
                 Some(old) if old.shares_step(new) => {
                     page.reads.set(cell, 0, new.with_lanes(old.lanes | new.lanes))
                 }
-                Some(_) => self.remember(&mut page.reads, cell, new),
+                Some(_) => self.remember(&mut page.reads, cell, new, false),
             },
             Touch::Write if new.is_weak() && is_past(&page.writes) && is_past(&page.reads) => {
                 page.reads.truncate(cell, 0);
@@ -136,11 +138,17 @@ impl Visitor<'_> {
 
     /// The lanes of `old` whose accesses all of `new`'s lanes know to be over.
     #[inline(always)]
-    fn ordered(&self, old: Record, new: Record) -> u32 {
-        if self.plainly_precedes(old, new) {
+    fn ordered(&self, old: Record, old_writes: bool, new: Record) -> u32 {
+        let is_settled = old.time <= self.warp.settled
+            && (old.block, old.warp()) == (new.block, new.warp())
+            && settles(old, old_writes);
+        if is_settled || self.plainly_precedes(old, new) {
             return !0;
         }
-        let mut lanes = if self.known.is_empty() { 0 } else { self.look_up(old) };
+        // Only flags and counters tell of other clusters.
+        let is_known =
+            !self.known.is_empty() && (self.is_steered || distance(self.numbering, old, new) < Reach::Device);
+        let mut lanes = if is_known { self.look_up(old, old_writes) } else { 0 };
         if old.block == new.block && old.warp() == new.warp() && new.lanes & (new.lanes - 1) == 0 {
             lanes |= self.own(old, new.lanes);
         }
@@ -159,11 +167,14 @@ impl Visitor<'_> {
             .fold(0, |all, lane| all | 1 << lane)
     }
 
-    fn look_up(&self, old: Record) -> u32 {
-        if !self.looked_up.get().shares_step(old) {
-            self.looked_up.set(old.with_lanes(known_lanes(self.known, old, self.origins, self.numbering)));
+    fn look_up(&self, old: Record, writes: bool) -> u32 {
+        let (last, wrote) = self.looked_up.get();
+        if last.shares_step(old) && wrote == writes {
+            return last.lanes;
         }
-        self.looked_up.get().lanes
+        let lanes = known_lanes(self.known, old, writes, self.origins, self.numbering);
+        self.looked_up.set((old.with_lanes(lanes), writes));
+        lanes
     }
 
     #[inline(always)]
@@ -177,11 +188,11 @@ impl Visitor<'_> {
 
     /// The lanes of `old` that race with `new`, given that one of them writes.
     #[inline(always)]
-    fn racing(&self, old: Record, new: Record) -> u32 {
+    fn racing(&self, old: Record, old_writes: bool, new: Record) -> u32 {
         if !old.is_weak() && self.are_morally_strong(old, new) {
             0
         } else {
-            old.lanes & !self.ordered(old, new)
+            old.lanes & !self.ordered(old, old_writes, new)
         }
     }
 
@@ -195,7 +206,7 @@ impl Visitor<'_> {
         };
         let mut twins = 0;
         for old in page.writes.iter(cell) {
-            let lanes = self.racing(old, new);
+            let lanes = self.racing(old, true, new);
             if lanes == 0 || self.is_excused(page, cell, old.with_lanes(lanes), lanes != old.lanes, new) {
                 continue;
             } else if repeats(old) {
@@ -208,7 +219,7 @@ impl Visitor<'_> {
         }
         if matches!(touch, Touch::Write | Touch::Exchange) {
             for old in page.reads.iter(cell) {
-                let earlier = old.with_lanes(self.racing(old, new));
+                let earlier = old.with_lanes(self.racing(old, false, new));
                 if earlier.lanes != 0 {
                     self.conflicts.push(Conflict { earlier, earlier_writes: false, later: new, address });
                 }
@@ -225,7 +236,7 @@ impl Visitor<'_> {
                         old
                     });
                 }
-                self.remember(&mut page.reads, cell, new);
+                self.remember(&mut page.reads, cell, new, false);
             }
             Touch::Write if new.is_weak() => {
                 page.reads.truncate(cell, 0);
@@ -235,24 +246,49 @@ impl Visitor<'_> {
             }
             Touch::Write | Touch::Exchange => {
                 if touch == Touch::Exchange {
-                    let is_seen =
-                        |old: Record| old.reach() >= new.reach() && self.are_morally_strong(old, new);
-                    page.writes.rewrite(cell, |old| if is_seen(old) { Record::default() } else { old });
+                    self.supersede(&mut page.writes, cell, new);
                 }
-                self.remember(&mut page.writes, cell, new);
+                self.remember(&mut page.writes, cell, new, true);
             }
         }
+    }
+
+    /// Drops the writes that went into an atomic's result, but for the farthest that nothing else orders: an access
+    /// that isn't steered races with that one.
+    fn supersede(&self, writes: &mut Lists, cell: usize, new: Record) {
+        let mut farthest = None;
+        let len = writes.rewrite(cell, |old| {
+            if !old.is_superseded() && (old.reach() < new.reach() || !self.are_morally_strong(old, new)) {
+                return old;
+            }
+            let old = old.with_lanes(old.lanes & !self.ordered(old, true, new));
+            if old.lanes != 0 && farthest.is_none_or(|other| self.gap(new, old) >= self.gap(new, other)) {
+                farthest = Some(old);
+            }
+            Record::default()
+        });
+        if let Some(old) = farthest {
+            writes.set(cell, len, old.superseded());
+        }
+    }
+
+    /// Grows with the group of threads that a barrier must hold to order both.
+    fn gap(&self, a: Record, b: Record) -> (Reach, u32) {
+        let within = if a.warp() == b.warp() { (a.lanes | b.lanes).count_ones() } else { 33 };
+        (distance(self.numbering, a, b), if a.block == b.block { within } else { 0 })
     }
 
     /// Whether a write that isn't known to be over is harmless all the same. `partly` says that some of the lanes
     /// that made it are known.
     fn is_excused(&self, page: &Page, cell: usize, old: Record, partly: bool, new: Record) -> bool {
-        if old.is_observed() {
+        if old.is_superseded() || old.is_observed() && !self.is_steered {
+            return self.is_steered;
+        } else if old.is_observed() {
             // Whoever follows a read that saw the write follows the write. That read may have been crowded out.
             let mut observers = page.reads.iter(cell).filter(|read| !read.is_weak()).enumerate();
             return observers.any(|(nth, read)| {
                 nth + 1 == self.depth
-                    || read.lanes & self.ordered(read, new) != 0
+                    || read.lanes & self.ordered(read, false, new) != 0
                     || read.shares_warp(new) && read.lanes & new.lanes != 0
             });
         }
@@ -264,14 +300,14 @@ impl Visitor<'_> {
     /// Adds a record, and drops those that it stands in for. When there are too many that nothing orders, it keeps
     /// ones that lie far apart: with barriers of whole warps and blocks alone, two of those tell all that more could.
     #[inline(never)]
-    fn remember(&self, lists: &mut Lists, cell: usize, mut new: Record) {
+    fn remember(&self, lists: &mut Lists, cell: usize, mut new: Record, writes: bool) {
         let (mut rivals, mut nth, mut first, mut last) = (0, 0, new, (0, new));
         let len = lists.rewrite(cell, |mut old| {
             if old.shares_step(new) {
                 (new.lanes, old.lanes) = (new.lanes | old.lanes, 0);
             } else if old.is_like(new) {
                 let in_order = old.shares_warp(new) && old.agent() != Agent::Delivery;
-                old.lanes &= !(self.ordered(old, new) | if in_order { new.lanes } else { 0 });
+                old.lanes &= !(self.ordered(old, writes, new) | if in_order { new.lanes } else { 0 });
                 if old.lanes != 0 {
                     first = if rivals == 0 { old } else { first };
                     (rivals, last) = (rivals + 1, (nth, old));
@@ -280,14 +316,9 @@ impl Visitor<'_> {
             nth += usize::from(old.lanes != 0);
             old
         });
-        let apart = |other: Record| {
-            let within =
-                if first.warp() == other.warp() { (first.lanes | other.lanes).count_ones() } else { 33 };
-            (distance(self.numbering, first, other), if first.block == other.block { within } else { 0 })
-        };
         if rivals < self.depth {
             lists.set(cell, len, new);
-        } else if apart(new) >= apart(last.1) {
+        } else if self.gap(first, new) >= self.gap(first, last.1) {
             lists.set(cell, last.0, new);
         }
     }
@@ -305,11 +336,27 @@ pub(super) fn distance(numbering: &Numbering, a: Record, b: Record) -> Reach {
     }
 }
 
+/// Whether a shuffle or a vote is enough to put an access in the past.
+#[inline]
+fn settles(record: Record, writes: bool) -> bool {
+    record.is_by_thread() && !(writes && record.is_weak())
+}
+
 /// The lanes for which a clock has reached the record's time.
-pub(super) fn known_lanes(clock: &Clock, record: Record, origins: &Origins, numbering: &Numbering) -> u32 {
+pub(super) fn known_lanes(
+    clock: &Clock,
+    record: Record,
+    writes: bool,
+    origins: &Origins,
+    numbering: &Numbering,
+) -> u32 {
     let at = |key| clock.lanes_at(key, record.time);
     match record.agent() {
-        Agent::Thread => at(block_key(record.block)) | at(Agent::Thread.key(record.block, record.warp())),
+        Agent::Thread => {
+            let settled =
+                if settles(record, writes) { at(settled_key(record.block, record.warp())) } else { 0 };
+            settled | at(block_key(record.block)) | at(Agent::Thread.key(record.block, record.warp()))
+        }
         Agent::Delivery => at(mbarrier_key(numbering.first_block(record.block), origins.of(record).mbarrier)),
         agent => at(agent.key(record.block, record.warp())),
     }

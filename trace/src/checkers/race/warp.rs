@@ -2,8 +2,16 @@
 
 use super::clock::{Clock, times};
 use super::groups::Groups;
-use super::record::{Agent, Reach, block_key};
+use super::record::{Agent, Reach, block_key, settled_key};
 use super::view::{View, Views};
+
+/// What a meeting of lanes orders.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Bond {
+    Memory,
+    /// A shuffle or a vote: the lanes have run all that precedes it, but their weak writes needn't be visible.
+    Execution,
+}
 
 pub(super) struct Warp {
     pub block: u32,
@@ -16,16 +24,18 @@ pub(super) struct Warp {
     pub block_floor: u32,
     /// And of all the warp's up to this one.
     pub floor: u32,
+    /// And of all the warp's but weak writes up to this one.
+    pub settled: u32,
     pub views: Views,
     /// For each collective that some lanes wait at: its members, and those that have come.
-    gatherings: Vec<(u32, u32)>,
+    gatherings: Vec<(u32, u32, Bond)>,
     pub groups: Groups,
 }
 
 impl Warp {
     pub(super) fn new(block: u32, index: u32, alive: u32) -> Self {
         let (views, gatherings, groups) = Default::default();
-        Self { block, index, alive, time: 1, block_floor: 0, floor: 0, views, gatherings, groups }
+        Self { block, index, alive, time: 1, block_floor: 0, floor: 0, settled: 0, views, gatherings, groups }
     }
 
     pub(super) fn key(&self) -> u64 {
@@ -59,6 +69,9 @@ impl Warp {
         let mut clock = Clock::default();
         clock.raise(block_key(self.block), times(!0, self.block_floor));
         clock.raise(self.key(), times(lanes, now).map(|time| time.max(self.floor)));
+        if self.settled > self.floor.max(self.block_floor) {
+            clock.raise(settled_key(self.block, self.index), times(!0, self.settled));
+        }
         clock
     }
 
@@ -107,37 +120,41 @@ impl Warp {
 
     /// These lanes meet, and each learns what the others know.
     #[inline]
-    pub(super) fn synchronise(&mut self, lanes: u32) {
+    pub(super) fn synchronise(&mut self, lanes: u32, bond: Bond) {
         let now = self.tick();
         let whole = self.alive & !lanes == 0;
+        let (key, floor) = match bond {
+            Bond::Memory => (self.key(), &mut self.floor),
+            Bond::Execution => (settled_key(self.block, self.index), &mut self.settled),
+        };
         if whole {
-            self.floor = now;
+            *floor = now;
         }
         if !whole || self.has_learnt() {
             let mut pooled = self.pooled(lanes);
-            pooled.known.raise(self.key(), times(if whole { 0 } else { lanes }, now));
+            pooled.known.raise(key, times(if whole { 0 } else { lanes }, now));
             self.views.set(lanes, pooled);
         }
     }
 
     /// Some lanes come to a collective of these members.
-    pub(super) fn gather(&mut self, members: u32, mut lanes: u32) {
-        if let Some(at) = self.gatherings.iter().position(|&(others, _)| others == members) {
+    pub(super) fn gather(&mut self, members: u32, mut lanes: u32, bond: Bond) {
+        if let Some(at) = self.gatherings.iter().position(|&(others, ..)| others == members) {
             lanes |= self.gatherings.swap_remove(at).1;
         }
         if members & self.alive & !lanes == 0 {
-            self.synchronise(members | lanes);
+            self.synchronise(members | lanes, bond);
         } else {
-            self.gatherings.push((members, lanes));
+            self.gatherings.push((members, lanes, bond));
         }
     }
 
     /// These lanes are running, so whatever collective they waited at is over: its other members have exited.
     #[inline]
     pub(super) fn wake(&mut self, lanes: u32) {
-        while let Some(at) = self.gatherings.iter().position(|&(_, came)| came & lanes != 0) {
-            let (members, came) = self.gatherings.swap_remove(at);
-            self.synchronise(members | came);
+        while let Some(at) = self.gatherings.iter().position(|&(_, came, _)| came & lanes != 0) {
+            let (members, came, bond) = self.gatherings.swap_remove(at);
+            self.synchronise(members | came, bond);
         }
     }
 }

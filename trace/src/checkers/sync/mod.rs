@@ -1,6 +1,7 @@
 //! Finds barriers and warp collectives that threads don't reach as they must. Those that end in a deadlock are left to
 //! the executor, which faults.
 
+mod block;
 mod plan;
 mod reductions;
 mod rejoins;
@@ -11,13 +12,13 @@ mod warp;
 use std::any::Any;
 use std::sync::Arc;
 
-use reductions::Phase;
+use block::Block;
 use report::Reporter;
 use rustc_hash::FxHashMap;
-use warp::{Venue, Warp};
+use warp::Venue;
 
-use super::meetings::{Meeting, by_value, first_lane, first_value, lanes_of_warps};
-use super::{CallStacks, Checker, Finding, Findings, Spot};
+use super::meetings::{Meeting, by_value, first_value};
+use super::{CallStacks, Checker, Finding, Findings};
 use crate::{Dim3, LaunchInfo, Site, Subscription, TraceEvent, TraceGenerator, WantedOperands, forked};
 
 /// The `sync` checker.
@@ -27,40 +28,6 @@ pub struct Barriers {
     blocks: FxHashMap<Dim3, Block>,
     /// Whether any barrier of the kernel reduces.
     reduces: bool,
-}
-
-struct Block {
-    warps: Vec<Warp>,
-    /// For each warp, the lanes that have come to the present barrier of the whole block.
-    came: [u32; 32],
-    /// The first of them to do so at an aligned instruction.
-    first: Option<Spot>,
-    /// By the barrier's number.
-    phases: FxHashMap<u32, Phase>,
-}
-
-impl Block {
-    fn new(size: Dim3) -> Self {
-        let warps = lanes_of_warps(size).map(Warp::new).collect();
-        Self { warps, came: [0; 32], first: None, phases: FxHashMap::default() }
-    }
-
-    /// Lanes come to a barrier that waits for all threads. With a count, warps may well come from different places.
-    #[inline]
-    fn arrive(&mut self, event: &TraceEvent<'_>, reporter: &mut Reporter, uncounted: bool) {
-        let (warp, lanes) = (event.warp as usize, event.active.data);
-        if self.came[warp] & lanes != 0 {
-            (self.came, self.first) = ([0; 32], None);
-        }
-        self.came[warp] |= lanes;
-        if uncounted && reporter.plans[event.pc].is_aligned {
-            let here = || reporter.stacks.spot(event, first_lane(lanes));
-            let first = *self.first.get_or_insert_with(here);
-            if first.pc != event.pc && first.thread / 32 != event.warp {
-                reporter.mismatch(here(), first, "warps of one block");
-            }
-        }
-    }
 }
 
 impl TraceGenerator for Barriers {
@@ -93,10 +60,10 @@ impl TraceGenerator for Barriers {
         let (plan, lanes) = (&reporter.plans[event.pc], event.active.data);
         let (meeting, is_rejoin) = (plan.meeting.filter(|_| lanes != 0), plan.is_rejoin);
         let block = self.blocks.entry(event.block_id).or_insert_with(|| Block::new(event.block_dim));
-        let warp = &mut block.warps[event.warp as usize];
         if is_rejoin {
-            warp.rejoin(event, reporter);
+            block.rejoin(event, reporter);
         }
+        let warp = &mut block.warps[event.warp as usize];
         match meeting {
             None => reporter.stacks.event(event),
             Some(Meeting::Collective { members }) => by_value(event, members, |members, lanes| {
@@ -120,8 +87,9 @@ impl TraceGenerator for Barriers {
 
     fn end_block(&mut self, block_id: Dim3) {
         if let Some(reporter) = &mut self.reporter {
-            let warps = self.blocks.remove(&block_id).into_iter().flat_map(|block| block.warps);
-            warps.for_each(|mut warp| warp.end(reporter));
+            if let Some(block) = self.blocks.remove(&block_id) {
+                block.end(reporter);
+            }
             reporter.stacks.end_block(block_id);
         }
     }

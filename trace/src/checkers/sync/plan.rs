@@ -1,6 +1,7 @@
 //! What each instruction means to the sync checker.
 
-use ptxemu_parser::ir::{Flag, Opcode, Operand, Symbol};
+use ptxemu_parser::ir::{Flag, FunctionId, Opcode, Operand, Symbol};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::rejoins::Rejoins;
 use crate::checkers::meetings::{Meeting, for_each_site};
@@ -41,11 +42,12 @@ pub(super) fn plans(code: &KernelCode) -> Vec<Plan> {
         .iter()
         .skip(code.functions().first().map_or(0, |(_, pcs)| pcs.end))
         .any(|it| it.meeting.is_some());
+    let awaited = if callees_meet { awaited_functions(code) } else { FxHashSet::default() };
     for (id, pcs) in code.functions() {
-        let (function, mut rejoins) = (&code.module()[*id], None);
+        let mut rejoins = None;
         for site in pcs.clone().filter_map(|pc| code.site(pc)) {
             if plans[site.pc].meeting.is_some() || callees_meet && calls_code(&site) {
-                let rejoins = rejoins.get_or_insert_with(|| Rejoins::new(site.body, function.is_kernel));
+                let rejoins = rejoins.get_or_insert_with(|| Rejoins::new(site.body, awaited.contains(id)));
                 let found: Vec<_> =
                     rejoins.of(site.pc - pcs.start).into_iter().map(|index| pcs.start + index).collect();
                 found.iter().for_each(|&pc| plans[pc].is_rejoin = true);
@@ -56,8 +58,36 @@ pub(super) fn plans(code: &KernelCode) -> Vec<Plan> {
     plans
 }
 
+/// The functions after whose return a thread may have more to do than to exit.
+fn awaited_functions(code: &KernelCode) -> FxHashSet<FunctionId> {
+    let pcs: FxHashMap<_, _> = code.functions().iter().cloned().collect();
+    let callees = || code.functions().iter().skip(1).map(|&(id, _)| id);
+    let (mut awaited, mut pending) = (FxHashSet::default(), Vec::from_iter(pcs.keys().copied()));
+    while let Some(id) = pending.pop() {
+        let (Some(pcs), returns_to_work, mut rejoins) = (pcs.get(&id), awaited.contains(&id), None) else {
+            continue;
+        };
+        for site in pcs.clone().filter_map(|pc| code.site(pc)).filter(calls_code) {
+            let rejoins = rejoins.get_or_insert_with(|| Rejoins::new(site.body, returns_to_work));
+            if rejoins.work_follows(site.pc - pcs.start) {
+                let called = callee(&site).map_or_else(|| callees().collect(), |callee| vec![callee]);
+                pending.extend(called.into_iter().filter(|&callee| awaited.insert(callee)));
+            }
+        }
+    }
+    awaited
+}
+
+/// `None` for a call through a pointer.
+fn callee(site: &Site<'_>) -> Option<FunctionId> {
+    site.instruction.operands.iter().find_map(|operand| match operand {
+        Operand::Symbol(Symbol::Function(id), _) => Some(site.module.resolve_alias(*id)),
+        _ => None,
+    })
+}
+
 /// Whether it calls anything but a function of the driver, such as `vprintf`.
 fn calls_code(site: &Site<'_>) -> bool {
-    let is_built_in = |operand: &Operand| matches!(operand, Operand::Symbol(Symbol::Function(id), _) if site.module[site.module.resolve_alias(*id)].body.is_none());
-    site.instruction.opcode() == Some(Opcode::Call) && !site.instruction.operands.iter().any(is_built_in)
+    site.instruction.opcode() == Some(Opcode::Call)
+        && callee(site).is_none_or(|callee| site.module[callee].body.is_some())
 }

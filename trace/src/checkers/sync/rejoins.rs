@@ -9,6 +9,7 @@ use ptxemu_parser::ir::{Body, Opcode};
 /// Finds where the lanes that pass an instruction by join those that run it.
 pub(super) struct Rejoins<'a> {
     body: &'a Body,
+    returns_to_work: bool,
     cfg: Cfg,
     predecessors: Vec<Vec<usize>>,
     post_dominators: Vec<Option<usize>>,
@@ -17,20 +18,27 @@ pub(super) struct Rejoins<'a> {
 }
 
 impl<'a> Rejoins<'a> {
-    pub(super) fn new(body: &'a Body, is_kernel: bool) -> Self {
+    /// `returns_to_work` says whether some caller has more to do.
+    pub(super) fn new(body: &'a Body, returns_to_work: bool) -> Self {
         let cfg = Cfg::new(body);
         let mut predecessors = vec![Vec::new(); cfg.blocks().len()];
         for (at, block) in cfg.blocks().iter().enumerate() {
             block.successors.iter().for_each(|&next| predecessors[next].push(at));
         }
-        let works = |index: usize| match body.instructions[index].opcode() {
-            Some(Opcode::Bra | Opcode::Exit | Opcode::Trap) => false,
-            Some(Opcode::Ret) => !is_kernel,
-            _ => true,
-        };
-        let working = (0..predecessors.len()).filter(|&at| cfg.blocks()[at].instructions.clone().any(works));
-        let has_work = spread(predecessors.len(), working, |at| &predecessors[at]);
-        Self { body, post_dominators: cfg.immediate_post_dominators(), cfg, predecessors, has_work }
+        let works =
+            |at: &usize| cfg.blocks()[*at].instructions.clone().any(|it| is_work(body, it, returns_to_work));
+        let has_work =
+            spread(predecessors.len(), (0..predecessors.len()).filter(works), |at| &predecessors[at]);
+        let post_dominators = cfg.immediate_post_dominators();
+        Self { body, returns_to_work, post_dominators, cfg, predecessors, has_work }
+    }
+
+    /// Whether anything but branches and exits can follow an instruction.
+    pub(super) fn work_follows(&self, instruction: usize) -> bool {
+        let block = &self.cfg.blocks()[self.cfg.block_of(instruction)];
+        (instruction + 1..block.instructions.end).any(|it| is_work(self.body, it, self.returns_to_work))
+            || block.successors.iter().any(|&next| self.has_work[next])
+            || block.instructions.end == self.body.instructions.len() && self.returns_to_work
     }
 
     /// The instructions that show a lane to have passed this one by. Both are indices in the body.
@@ -54,14 +62,23 @@ impl<'a> Rejoins<'a> {
         joins.retain(|&at| self.has_work[at]);
         let mut joins: Vec<_> = joins.into_iter().map(|at| blocks[at].instructions.start).collect();
 
-        let next = self.body.instructions.get(instruction + 1).map(|next| next.opcode());
-        if self.body.instructions[instruction].guard.is_some()
-            && next.is_some_and(|it| it != Some(Opcode::Ret))
+        let is_guarded = self.body.instructions[instruction].guard.is_some();
+        if is_guarded
             && !loops
+            && instruction + 1 < self.body.instructions.len()
+            && self.work_follows(instruction)
         {
             joins.push(instruction + 1);
         }
         joins
+    }
+}
+
+fn is_work(body: &Body, instruction: usize, returns_to_work: bool) -> bool {
+    match body.instructions[instruction].opcode() {
+        Some(Opcode::Bra | Opcode::Exit | Opcode::Trap) => false,
+        Some(Opcode::Ret) => returns_to_work,
+        _ => true,
     }
 }
 

@@ -77,6 +77,32 @@ impl Reporter {
     }
 
     #[cold]
+    pub(super) fn other_mask(
+        &mut self,
+        waiter: Spot,
+        members: u32,
+        (other, theirs): (Spot, u32),
+        lanes: u32,
+    ) {
+        self.add(&[("waits", waiter), ("other mask", other)], lanes.count_ones(), || {
+            (
+                format!("this collective's mask, {members:#010x}, names lanes {lanes:#010x}, which run it with another, {theirs:#010x}"),
+                "every lane that a mask names must give that same mask; groups with different masks mustn't overlap",
+            )
+        });
+    }
+
+    #[cold]
+    pub(super) fn skipped_by_warp(&mut self, barrier: Spot, rejoin: Spot) {
+        self.add(&[("waits", barrier), ("carries on", rejoin)], WARP_SIZE as u32, || {
+            (
+                format!("warp {} skips this barrier and carries on", rejoin.thread as usize / WARP_SIZE),
+                "all threads that go on must reach a `__syncthreads` equally often: move it out of the branch or the uneven loop, or give a barrier for some warps their count",
+            )
+        });
+    }
+
+    #[cold]
     pub(super) fn skipped(&mut self, meeting: Spot, rejoin: Spot, lanes: u32) {
         let thread = rejoin.thread / WARP_SIZE as u32 * WARP_SIZE as u32 + first_lane(lanes) as u32;
         let is_barrier = self.plans[meeting.pc].is_aligned;

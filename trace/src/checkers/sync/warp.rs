@@ -4,7 +4,7 @@ use super::report::Reporter;
 use super::shuffle;
 use crate::TraceEvent;
 use crate::checkers::Spot;
-use crate::checkers::meetings::first_lane;
+use crate::checkers::meetings::{Meeting, each_lane, first_lane};
 
 /// What lanes must agree on to be at the same meeting.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,6 +28,10 @@ struct Gathering {
     came: u32,
     /// Shuffling threads, with the lanes that they read and that hadn't come with them.
     readers: Vec<(Spot, usize)>,
+    /// Members that ran the instruction beside those that came, but with another mask.
+    dissenters: u32,
+    /// The first of them, and its mask.
+    dissent: (Spot, u32),
 }
 
 pub(super) struct Warp {
@@ -96,10 +100,10 @@ impl Warp {
             }
         }
 
-        // Members that name other masks don't hold it up, as long as they run the instruction together.
-        let (here, lanes) = (spot(reporter, first_lane(lanes)), lanes | members & event.active.data);
+        let here = spot(reporter, first_lane(lanes));
         let at = self.gatherings.iter().position(|it| it.venue == venue).unwrap_or_else(|| {
-            self.gatherings.push(Gathering { venue, first: here, came: 0, readers: Vec::new() });
+            let (came, readers, dissenters, dissent) = Default::default();
+            self.gatherings.push(Gathering { venue, first: here, came, readers, dissenters, dissent });
             self.gatherings.len() - 1
         });
         let gathering = &mut self.gatherings[at];
@@ -107,6 +111,15 @@ impl Warp {
         if first.pc != here.pc && (reporter.plans[first.pc].is_aligned || reporter.plans[here.pc].is_aligned)
         {
             reporter.mismatch(here, first, "lanes of one warp");
+        }
+        // They may yet come back with this mask, so the verdict waits.
+        let dissenters = members & event.active.data & !lanes;
+        if let Some(Meeting::Collective { members: operand }) = reporter.plans[event.pc].meeting
+            && let Some(lane) = each_lane(dissenters).next()
+        {
+            gathering.dissenters |= dissenters;
+            let mask = event.source(operand, 0).unwrap_or_default()[lane];
+            gathering.dissent = (spot(reporter, lane), mask as u32);
         }
         gathering.came |= lanes;
         gathering.readers.append(&mut readers);
@@ -116,7 +129,7 @@ impl Warp {
     }
 
     fn close(&mut self, at: usize, reporter: &mut Reporter) {
-        let Gathering { venue, first, came, readers } = self.gatherings.swap_remove(at);
+        let Gathering { venue, first, came, readers, dissenters, dissent } = self.gatherings.swap_remove(at);
         for (reader, source) in readers.into_iter().filter(|(_, source)| came >> source & 1 == 0) {
             let why = if self.lanes >> source & 1 == 0 {
                 "lies past the end of the block"
@@ -126,7 +139,12 @@ impl Warp {
             reporter.reads_absent(reader, source, why);
         }
         let missing = match venue {
-            Venue::Collective { members } => members & !came,
+            Venue::Collective { members } => {
+                if dissenters & !came != 0 {
+                    reporter.other_mask(first, members, dissent, dissenters & !came);
+                }
+                members & !came & !dissenters
+            }
             _ if reporter.plans[first.pc].is_aligned => !came,
             _ => 0,
         };
