@@ -1,4 +1,4 @@
-//! Builds the small libraries that have NVIDIA's names, from `tools/shim` and the lists in `cuda/symbols`.
+//! Builds the small libraries that have NVIDIA's names, from `tools/shim`.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -13,7 +13,7 @@ const SHARED: [(&str, &str, u32); 3] = [
 const SOURCES: [&str; 2] = ["tools/shim/bind.c", "tools/shim/trampolines.S"];
 
 fn main() {
-    println!("cargo::rerun-if-changed=tools/shim\ncargo::rerun-if-changed=cuda/symbols");
+    println!("cargo::rerun-if-changed=tools/shim");
     println!("cargo::rustc-check-cfg=cfg(has_exec)");
     let target = |key: &str| env::var(format!("CARGO_CFG_TARGET_{key}")).unwrap_or_default();
     if target("OS") != "linux" || target("ENV") != "gnu" || !matches!(&*target("ARCH"), "x86_64" | "aarch64")
@@ -38,7 +38,7 @@ fn main() {
 
 /// A compiler for which `symbols.inc` holds that list.
 fn compiler(out: &Path, symbols: &str, number: u32) -> cc::Build {
-    let (folder, list) = (out.join(symbols), format!("cuda/symbols/{symbols}.txt"));
+    let (folder, list) = (out.join(symbols), format!("tools/shim/symbols/{symbols}.txt"));
     let names = fs::read_to_string(&list).unwrap_or_else(|error| panic!("can't read {list}: {error}"));
     let lines: String = names.lines().map(|name| format!("function {name}\n")).collect();
     fs::create_dir_all(&folder).and_then(|()| fs::write(folder.join("symbols.inc"), lines)).unwrap();

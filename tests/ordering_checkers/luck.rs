@@ -34,7 +34,10 @@ fn a_ticket_may_travel_through_memory_shuffles_and_calls() {
     for (functions, travel) in [
         ("", "@first st.shared.u32 [flag], v; bar.sync 0; ld.shared.u32 v, [flag];"),
         ("", "shfl.sync.idx.b32 v, v, 0, 31, -1;"),
-        (".func (.reg .b32 y) same(.reg .b32 x) { mov.b32 y, x; ret; } $$", "call (v), same, (v); bar.warp.sync -1;"),
+        (
+            ".func (.reg .b32 y) same(.reg .b32 x) { mov.b32 y, x; ret; } $$",
+            "call (v), same, (v); bar.warp.sync -1;",
+        ),
     ] {
         let body = format!(
             "{functions} mov.u32 v, 0; @first atom.global.add.u32 v, [data], 1; {travel}

@@ -35,8 +35,9 @@ fn explain_fault(fault: Fault, ptx: &Ptx) -> Error {
     notes.into_iter().fold(error, Error::note).caused_by(fault)
 }
 
-/// `ptx` is the module of the first place.
-pub(crate) fn explain_finding(finding: &Finding, ptx: Option<&Ptx>) -> Error {
+/// It points into the one of `modules` that holds the first place.
+pub(crate) fn explain_finding(finding: &Finding, modules: &[Ptx]) -> Error {
+    let ptx = finding.involved.first().and_then(|first| modules.iter().find(|ptx| ptx.holds(&first.code)));
     let kind = if finding.is_note { ErrorKind::Note } else { ErrorKind::Finding };
     let mut error =
         Error::new(format!("{}: {}", finding.kind, demangle_quoted(&finding.message))).of_kind(kind);

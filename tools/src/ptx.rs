@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::names::{counted, short_name, unknown};
 use crate::parser::ir::{FunctionId, Module, Span};
 use crate::source::{Place, Source};
+use crate::trace::KernelCode;
 use crate::{Error, Modules, Result, demangle, nearest, parser};
 
 /// A parsed PTX file. Cloning it is cheap.
@@ -59,6 +60,11 @@ impl Ptx {
     /// Unless exactly one kernel fits. The error lists those to choose from.
     pub fn kernel(&self, name: Option<&str>) -> Result<FunctionId> {
         find_kernel(std::slice::from_ref(self), self.path(), name).map(|(_, id)| id)
+    }
+
+    /// Whether `code` is of its module.
+    pub(crate) fn holds(&self, code: &KernelCode) -> bool {
+        std::ptr::eq(&*self.module, code.module())
     }
 
     pub(crate) fn place(&self, span: Span) -> Place {
@@ -126,13 +132,13 @@ fn place(source: &Arc<Source>, span: Span) -> Place {
 const SPELLINGS: usize = 4;
 
 /// `math::fill<float>(float*)`, `math::fill<float>`, `math::fill` and `fill`.
-fn spellings(mangled: &str) -> [String; SPELLINGS] {
+pub(crate) fn spellings(mangled: &str) -> [String; SPELLINGS] {
     let short = short_name(mangled);
     let path = short.split('<').next().unwrap_or_default().to_owned();
     let last = path.rsplit("::").next().unwrap_or_default().to_owned();
     [demangle(mangled), short, path, last]
 }
 
-fn unspaced(name: &str) -> impl Iterator<Item = char> {
+pub(crate) fn unspaced(name: &str) -> impl Iterator<Item = char> {
     name.chars().filter(|each| !each.is_whitespace())
 }

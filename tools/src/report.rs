@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
 
 use crate::emulator::Fault;
 use crate::trace::analyzers::{Analysis, Entry, Listing, Place, Remark, Row, Table, Value};
@@ -184,12 +185,6 @@ impl Report {
         });
     }
 
-    /// Its launches, for a report that is put together elsewhere.
-    #[cfg(has_exec)]
-    pub(crate) fn launches(&self) -> &[impl Serialize] {
-        &self.launches
-    }
-
     pub(crate) fn findings_and_notes(&self) -> [&[impl Serialize]; 2] {
         [&self.findings, &self.notes]
     }
@@ -202,6 +197,13 @@ impl Report {
         let json = serde_json::to_vec_pretty(self).map_err(|error| Error::new(error.to_string()))?;
         AtomicFile::create(path)?.finish_with(&[&json, b"\n"])
     }
+}
+
+/// A launch as a report has it, for one that is put together elsewhere.
+pub(crate) fn launch_json(launched: &Launched, analyses: &[Analysis]) -> Box<RawValue> {
+    let mut report = Report::default();
+    report.add_launch(launched, analyses);
+    serde_json::value::to_raw_value(&report.launches[0]).expect("the report's keys are all strings")
 }
 
 fn finding(fault: &Fault) -> Finding {

@@ -59,6 +59,11 @@ pub struct Launched {
 }
 
 impl Launched {
+    /// A launch that the device refused never began, and the analyzers still hold the one before.
+    pub(crate) fn began(&self) -> bool {
+        self.result.as_ref().err().is_none_or(|error| error.fault().is_some())
+    }
+
     /// Its shape and its counts. The result and the text are for the caller to fill in.
     pub(crate) fn new(kernel: &Kernel, launch: &Launch, outcome: &Outcome, time: Duration) -> Self {
         Self {
@@ -205,10 +210,7 @@ impl Run {
 
     /// What a checker found in this run, pointed at its PTX and ready to be shown.
     pub fn explain(&self, finding: &Finding) -> Error {
-        let holds = |ptx: &&crate::Ptx| {
-            finding.involved.first().is_some_and(|first| std::ptr::eq(first.code.module(), &**ptx.module()))
-        };
-        explain_finding(finding, self.plan.modules.iter().find(holds))
+        explain_finding(finding, &self.plan.modules)
     }
 
     /// All that the kernels have printed.

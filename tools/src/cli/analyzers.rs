@@ -1,22 +1,28 @@
 //! The analyzers that `--analyze` can name, and the options that set them up.
 
-use std::any::Any;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::parser::ir::StateSpace;
-use crate::trace::analyzers::{self, Analyzer, Blocks, CacheShape, Coverage, Settings, Watchpoint};
-use crate::{AtomicFile, Error, LaunchFile, Launched, Ptx, Result, Run, demangle, nearest};
+use crate::trace::analyzers::{self, Analyzer, CacheShape, Coverage, Settings, Watchpoint};
+use crate::{AtomicFile, Error, Ptx, Result, Run, demangle, nearest};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::args::RunOptions;
 
 /// What a PTX file gets unless it is told otherwise.
 pub(super) const FIRST_LOOK: &[Choice] = &[Choice("coalescing"), Choice("divergence")];
 /// What `--html` gets unless it is told otherwise.
-pub(super) const ILLUSTRATED: &[Choice] = &[Choice("coalescing"), Choice("divergence"), Choice("banks")];
+const ILLUSTRATED: &[Choice] = &[Choice("coalescing"), Choice("divergence"), Choice("banks")];
 
 /// An analyzer's name, `all` or `none`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Choice(&'static str);
+
+/// The analyzers that the options ask for. `usual` stands for a missing `--analyze`, unless there is a page to fill.
+pub(super) fn choices<'a>(options: &'a RunOptions, usual: &'a [Choice]) -> &'a [Choice] {
+    options.analyze.as_deref().unwrap_or(if options.html.is_some() { ILLUSTRATED } else { usual })
+}
 
 impl Choice {
     pub(super) fn parser() -> impl TypedValueParser<Value = Self> {
@@ -31,7 +37,7 @@ impl Choice {
 pub(super) struct AnalyzerArgs {
     /// blocks: write line and branch coverage as an lcov tracefile
     #[arg(long, value_name = "FILE")]
-    lcov: Option<PathBuf>,
+    pub(super) lcov: Option<PathBuf>,
     /// locality: the model's L1 cache [default: 256K,4]
     #[arg(long, value_name = "SIZE[,WAYS]", value_parser = |text: &str| cache(text, CacheShape::L1))]
     l1: Option<CacheShape>,
@@ -43,20 +49,19 @@ pub(super) struct AnalyzerArgs {
     registers: Option<u32>,
     /// watch: a buffer or variable, a part of one as y+4096:8, or an address as 0x100001000000:4
     #[arg(long, value_name = "NAME[+OFFSET][:BYTES]", value_delimiter = ',', value_parser = watchpoint)]
-    watch: Vec<Watchpoint>,
+    pub(super) watch: Vec<Watchpoint>,
     /// watch: how many accesses of each launch to list [default: 10000]
     #[arg(long, value_name = "N", requires = "watch")]
     watch_limit: Option<usize>,
 }
 
 impl AnalyzerArgs {
-    /// Each chosen analyzer once, in a fixed order. The run's bounds are measured with the same settings.
-    pub(super) fn create(
+    /// `find` gives a watchpoint under each name that it may mean.
+    pub(super) fn settings(
         &self,
         choices: &[Choice],
-        file: &LaunchFile,
-        run: &mut Run,
-    ) -> Result<Vec<Box<dyn Analyzer>>> {
+        find: impl Fn(&Watchpoint) -> Result<Vec<Watchpoint>>,
+    ) -> Result<Settings> {
         if choices.contains(&Choice("watch")) && self.watch.is_empty() {
             return Err(Error::new("`watch` has nothing to watch").help("give --watch NAME[+OFFSET][:BYTES]"));
         }
@@ -65,9 +70,13 @@ impl AnalyzerArgs {
         settings.registers = self.registers;
         settings.watch_limit = self.watch_limit.unwrap_or(settings.watch_limit);
         for watchpoint in &self.watch {
-            settings.watchpoints.extend(find(watchpoint, file, run)?);
+            settings.watchpoints.extend(find(watchpoint)?);
         }
-        run.set_analyzer_settings(settings.clone());
+        Ok(settings)
+    }
+
+    /// Each chosen analyzer once, in a fixed order.
+    pub(super) fn create(&self, choices: &[Choice], settings: &Settings) -> Vec<Box<dyn Analyzer>> {
         let is_set_up = |name| match name {
             "blocks" => self.lcov.is_some(),
             "locality" => self.l1.or(self.l2).is_some(),
@@ -78,57 +87,53 @@ impl AnalyzerArgs {
         let is_named =
             |name| choices.contains(&Choice(name)) || name != "watch" && choices.contains(&Choice("all"));
         let chosen = analyzers::names().filter(|&name| is_named(name) || is_set_up(name));
-        Ok(chosen.filter_map(|name| analyzers::create(name, &settings)).collect())
-    }
-
-    /// Starts the file that `--lcov` asks for.
-    pub(super) fn lcov(&self, file: &LaunchFile) -> Result<Option<Lcov>> {
-        let Some(path) = &self.lcov else { return Ok(None) };
-        let (modules, mut coverage) = (file.modules().to_vec(), Coverage::default());
-        modules.iter().for_each(|ptx| coverage.add_module(ptx.module(), &ptx.path().to_string_lossy()));
-        Ok(Some(Lcov { file: AtomicFile::create(path)?, modules, coverage }))
+        chosen.filter_map(|name| analyzers::create(name, settings)).collect()
     }
 }
 
-/// The coverage of all of a run's launches.
+/// The file that `--lcov` asks for: the coverage of all of a run's launches.
 pub(super) struct Lcov {
     file: AtomicFile,
-    modules: Vec<Ptx>,
-    coverage: Coverage,
+    pub(super) coverage: Coverage,
 }
 
 impl Lcov {
-    pub(super) fn add(&mut self, launched: &Launched, analyzers: &[Box<dyn Analyzer>]) {
-        let blocks = analyzers.iter().find_map(|analyzer| (&**analyzer as &dyn Any).downcast_ref::<Blocks>());
-        let ptx = self.modules.iter().find(|ptx| std::ptr::eq(&**ptx.module(), launched.code.module()));
-        if let Some((blocks, ptx)) = blocks.zip(ptx) {
-            self.coverage.add_launch(blocks, &ptx.path().to_string_lossy());
-        }
+    /// Every line of these modules counts.
+    pub(super) fn create(path: &Path, modules: &[Ptx]) -> Result<Self> {
+        let mut coverage = Coverage::default();
+        modules.iter().for_each(|ptx| coverage.add_module(ptx.module(), &ptx.path().to_string_lossy()));
+        Ok(Self { file: AtomicFile::create(path)?, coverage })
     }
 
     pub(super) fn save(self) -> Result<()> {
-        let written =
-            std::io::Write::write_all(&mut self.file.writer()?, self.coverage.to_string().as_bytes());
-        self.file.commit(written)
+        self.file.finish_with(&[self.coverage.to_string().as_bytes()])
     }
 }
 
+/// The mangled names of a module's variables that can be watched.
+pub(super) fn variables(ptx: &Ptx) -> impl Iterator<Item = &str> {
+    let in_memory = |space| matches!(space, StateSpace::Global | StateSpace::Shared | StateSpace::Const);
+    ptx.module().variables.iter().filter(move |it| in_memory(it.space)).map(|it| &*it.name)
+}
+
 /// The watchpoint under each name that it may mean: a buffer's, or those of variables, mangled or as their source has them.
-fn find(watchpoint: &Watchpoint, file: &LaunchFile, run: &Run) -> Result<Vec<Watchpoint>> {
-    let Some(written) = watchpoint.name.as_deref().filter(|name| run.buffer(name).is_err()) else {
+pub(super) fn find<'a>(
+    watchpoint: &Watchpoint,
+    variables: impl Iterator<Item = &'a str>,
+    run: Option<&Run>,
+) -> Result<Vec<Watchpoint>> {
+    let is_buffer = |name| run.is_some_and(|run| run.buffer(name).is_ok());
+    let Some(written) = watchpoint.name.as_deref().filter(|&name| !is_buffer(name)) else {
         return Ok(vec![watchpoint.clone()]);
     };
-    let variables = file.modules().iter().flat_map(|ptx| &ptx.module().variables);
-    let in_memory = variables
-        .filter(|it| matches!(it.space, StateSpace::Global | StateSpace::Shared | StateSpace::Const));
-    let named: Vec<_> = in_memory.map(|it| (&it.name, demangle(&it.name))).collect();
+    let named: Vec<_> = variables.map(|name| (name, demangle(name))).collect();
     let last_part = |name: &'_ str| name.rsplit("::").next().unwrap_or_default().to_owned();
     let fitting = named
         .iter()
         .filter(|(name, plain)| *name == written || plain == written || last_part(plain) == written);
-    let under = |(name, _): &(&String, _)| {
+    let under = |&(name, _): &(&str, _)| {
         let mut found = watchpoint.clone();
-        found.label = found.name.replace((*name).clone());
+        found.label = found.name.replace(name.to_owned());
         found
     };
     let found: Vec<_> = fitting.map(under).collect();
@@ -137,15 +142,11 @@ fn find(watchpoint: &Watchpoint, file: &LaunchFile, run: &Run) -> Result<Vec<Wat
     }
     let error = Error::new(format!("there is no buffer or variable `{written}` to watch"));
     let variables: Vec<_> = named.iter().map(|(_, plain)| last_part(plain)).collect();
-    Err(
-        match nearest(
-            written,
-            run.outputs().map(|(name, _)| name).chain(variables.iter().map(String::as_str)),
-        ) {
-            Some(name) => error.help(format!("did you mean `{name}`?")),
-            None => error,
-        },
-    )
+    let buffers = run.into_iter().flat_map(Run::outputs).map(|(name, _)| name);
+    Err(match nearest(written, buffers.chain(variables.iter().map(String::as_str))) {
+        Some(name) => error.help(format!("did you mean `{name}`?")),
+        None => error,
+    })
 }
 
 fn number(text: &str) -> Result<u64, String> {

@@ -138,9 +138,14 @@ pub(super) struct RunOptions {
     pub(super) trace: TraceArgs,
 }
 
+/// The options that `exec` refuses.
+const FOR_LAUNCH_FILES: [&str; 4] = ["out", "blocks", "update_expect", "trace_kernel"];
+
 #[derive(Args)]
 #[cfg_attr(not(has_exec), allow(dead_code))]
 #[command(after_help = "Exit status: the command's, or 1 if that is 0 and a checker found something.")]
+#[command(mut_arg("quiet", |quiet| quiet.help("Leave out the analyzers' and the checkers' summaries")))]
+#[command(mut_args(|it| if FOR_LAUNCH_FILES.contains(&it.get_id().as_str()) { it.hide(true) } else { it }))]
 pub(super) struct ExecArgs {
     /// The command and its arguments
     #[arg(value_name = "COMMAND", trailing_var_arg = true, required_unless_present = "libraries")]
@@ -148,6 +153,9 @@ pub(super) struct ExecArgs {
     /// Print the folder that holds ptxemu's CUDA libraries, to link with them by hand
     #[arg(long, exclusive = true)]
     pub(super) libraries: bool,
+    /// Watch only this kernel, by its mangled or demangled name, in which * stands for any text; may be repeated
+    #[arg(long = "kernel", value_name = "NAME")]
+    pub(super) kernels: Vec<String>,
     #[command(flatten)]
     pub(super) options: RunOptions,
 }

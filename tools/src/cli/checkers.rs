@@ -1,6 +1,6 @@
 //! The checkers that `--check` can name.
 
-use crate::trace::checkers::{Barriers, Checker, Finding, Init, Memory, Nan, Races, Suppression};
+use crate::trace::checkers::{Barriers, Checker, Init, Memory, Nan, Races, Suppression};
 use clap::builder::PossibleValuesParser;
 
 type Constructor = fn() -> Box<dyn Checker>;
@@ -38,9 +38,8 @@ pub(super) fn create(choices: &[String]) -> Vec<Box<dyn Checker>> {
     CHECKERS.iter().filter(|&&(name, _)| chosen(name)).map(|(_, new)| new()).collect()
 }
 
-pub(super) fn summary(shown: &[Finding], suppressed: usize) -> String {
-    let notes = shown.iter().filter(|Finding { is_note, .. }| *is_note).count();
+pub(super) fn summary(findings: usize, notes: usize, suppressed: usize) -> String {
     let extras = [("notes", notes), ("suppressed", suppressed)].into_iter().filter(|&(_, count)| count > 0);
     let extras: String = extras.map(|(what, count)| format!(", {what}: {count}")).collect();
-    format!("checkers' findings: {}{extras}\n", shown.len() - notes)
+    format!("checkers' findings: {findings}{extras}\n")
 }

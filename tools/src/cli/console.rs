@@ -56,14 +56,12 @@ impl Console {
     }
 
     pub(super) fn fail(&mut self, error: &Error) {
-        // If even this can't be written, the status still tells.
-        _ = writeln!(anstream::stderr(), "{}", error.styled());
-        self.status = self.status.max(match error.kind() {
-            _ if error.fault().is_some_and(|fault| fault.kind == FaultKind::Interrupted) => INTERRUPTED,
-            ErrorKind::Input => UNUSABLE,
-            ErrorKind::Note => 0,
-            _ => FAILED,
-        });
+        show(&error.styled());
+        self.raise(status_of(error));
+    }
+
+    pub(super) fn raise(&mut self, status: u8) {
+        self.status = self.status.max(status);
     }
 
     /// Shows the help, the version, or what is wrong with the arguments.
@@ -79,6 +77,21 @@ impl Console {
 
     pub(super) fn status(&self) -> u8 {
         self.status
+    }
+}
+
+/// Writes an error's styled text, without its colours unless a terminal takes them.
+pub(super) fn show(styled: &str) {
+    // If even this can't be written, the status still tells.
+    _ = writeln!(anstream::stderr(), "{styled}");
+}
+
+pub(super) fn status_of(error: &Error) -> u8 {
+    match error.kind() {
+        _ if error.fault().is_some_and(|fault| fault.kind == FaultKind::Interrupted) => INTERRUPTED,
+        ErrorKind::Input => UNUSABLE,
+        ErrorKind::Note => 0,
+        _ => FAILED,
     }
 }
 

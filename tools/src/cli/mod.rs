@@ -9,6 +9,7 @@ mod console;
 mod exec;
 mod input;
 mod inspect;
+mod instruments;
 mod plugins;
 mod run;
 mod summary;

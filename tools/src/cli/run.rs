@@ -1,18 +1,15 @@
 //! Running a launch file, with all that the options ask for around it.
 
+use std::path::Path;
 use std::time::Duration;
 
-use crate::trace::TraceGenerator;
-use crate::trace::analyzers::Analyzer;
-use crate::trace::checkers::Checker;
-use crate::{
-    AtomicFile, Error, ErrorKind, HtmlReport, LaunchFile, Launched, LoadedPlugin, Report, Result, Run,
-};
+use crate::{AtomicFile, Error, ErrorKind, LaunchFile, Launched, LoadedPlugin, Report, Result, Run};
 
-use super::analyzers::{Choice, ILLUSTRATED, Lcov};
+use super::analyzers::{self, Choice, Lcov};
 use super::args::RunOptions;
 use super::checkers;
 use super::console::Console;
+use super::instruments::Instruments;
 use super::plugins;
 use super::summary::{self, Totals};
 use super::trace_file::TraceFile;
@@ -41,9 +38,7 @@ pub(super) fn run(
     options: &RunOptions,
     find: impl FnOnce(&mut Console) -> Result<Job>,
 ) {
-    // Tried at once, so that a long run doesn't end in finding that it can't be written.
-    let new_files = options.report.iter().chain(&options.html).filter(|path| !path.exists());
-    if let Some(error) = new_files.map(AtomicFile::create).find_map(Result::err) {
+    if let Err(error) = try_outputs(options) {
         return console.fail(&error);
     }
     let job = find(console);
@@ -51,10 +46,8 @@ pub(super) fn run(
         console,
         options,
         report: Report::default(),
-        page: options.html.as_ref().map(|_| HtmlReport::default()),
-        plugins: Vec::new(),
+        instruments: Instruments::new(options),
         lcov: None,
-        checkers: checkers::create(&options.check),
     };
     if let Err(error) = job.and_then(|job| runner.run(&job)) {
         runner.fail(&error);
@@ -63,18 +56,26 @@ pub(super) fn run(
         runner.fail(&error);
     }
     let json = options.report.as_ref().map(|path| runner.report.save(path));
-    let html = runner.page.zip(options.html.as_ref()).map(|(page, path)| page.save(&runner.report, path));
+    let html = runner
+        .instruments
+        .page
+        .zip(options.html.as_ref())
+        .map(|(page, path)| page.save(&runner.report, path));
     json.into_iter().chain(html).filter_map(Result::err).for_each(|error| console.fail(&error));
+}
+
+/// So that a long run doesn't end in finding that its reports can't be written.
+pub(super) fn try_outputs(options: &RunOptions) -> Result<()> {
+    let mut new_files = options.report.iter().chain(&options.html).filter(|path| !path.exists());
+    new_files.try_for_each(|path| AtomicFile::create(path).map(drop))
 }
 
 struct Runner<'a> {
     console: &'a mut Console,
     options: &'a RunOptions,
     report: Report,
-    page: Option<HtmlReport>,
-    plugins: Vec<LoadedPlugin>,
+    instruments: Instruments,
     lcov: Option<Lcov>,
-    checkers: Vec<Box<dyn Checker>>,
 }
 
 impl Runner<'_> {
@@ -96,11 +97,14 @@ impl Runner<'_> {
             job.file.check_expected_files()?;
         }
         let mut run = Run::new(&job.file, device.clone())?;
-        self.plugins = plugins::load(&options.plugins, &device.progress)?;
-        let usual = if self.page.is_some() { ILLUSTRATED } else { job.analyzers };
-        let choices = options.analyze.as_deref().unwrap_or(usual);
-        let mut analyzers = options.analyzers.create(choices, &job.file, &mut run)?;
-        self.lcov = options.analyzers.lcov(&job.file)?;
+        self.instruments.plugins = plugins::load(&options.plugins, Path::new(""), &device.progress)?;
+        let (modules, choices) = (job.file.modules(), analyzers::choices(options, job.analyzers));
+        let variables = || modules.iter().flat_map(analyzers::variables);
+        let settings =
+            options.analyzers.settings(choices, |it| analyzers::find(it, variables(), Some(&run)))?;
+        self.instruments.analyzers = options.analyzers.create(choices, &settings);
+        run.set_analyzer_settings(settings);
+        self.lcov = options.analyzers.lcov.as_ref().map(|path| Lcov::create(path, modules)).transpose()?;
         if let Some(blocks) = &options.blocks {
             run.only_blocks(*blocks.0.start()..blocks.0.end().saturating_add(1))?;
         }
@@ -109,14 +113,14 @@ impl Runner<'_> {
             job.file.launch_count(),
             !options.quiet && !options.trace.uses_stdout(),
         );
-        let mut trace = TraceFile::create(&options.trace, &job.file, &device.progress)?;
+        self.instruments.trace = TraceFile::create(&options.trace, modules, &device.progress)?;
 
-        let ran = self.launch_all(&job.file, &mut run, &mut analyzers, trace.as_mut(), &watch);
+        let ran = self.launch_all(&job.file, &mut run, &watch);
         drop(watch);
         self.show_findings(&run, ran.is_ok());
         self.finish_plugins();
         // A trace that can't be written stops the launch, and is then the real cause.
-        if trace.map(TraceFile::finish).transpose()? == Some(false) {
+        if self.instruments.trace.take().map(TraceFile::finish).transpose()? == Some(false) {
             self.console.pipe_closed();
             return Ok(());
         }
@@ -124,41 +128,30 @@ impl Runner<'_> {
         self.conclude(&job.file, &run)
     }
 
-    fn launch_all(
-        &mut self,
-        file: &LaunchFile,
-        run: &mut Run,
-        analyzers: &mut [Box<dyn Analyzer>],
-        mut trace: Option<&mut TraceFile>,
-        watch: &Watch,
-    ) -> Result<()> {
+    fn launch_all(&mut self, file: &LaunchFile, run: &mut Run, watch: &Watch) -> Result<()> {
         let mut totals = Totals::default();
         loop {
-            let analyzing = analyzers.iter_mut().map(|analyzer| &mut **analyzer as &mut dyn TraceGenerator);
-            let checking = self.checkers.iter_mut().map(|checker| &mut **checker as &mut dyn TraceGenerator);
-            let mut generators: Vec<_> =
-                analyzing.chain(checking).chain(trace.as_deref_mut().map(TraceFile::generator)).collect();
-            generators.extend(self.plugins.iter_mut().map(|plugin| plugin as &mut dyn TraceGenerator));
-            generators.extend(self.page.as_mut().map(HtmlReport::generator));
-            let Some(launched) = run.next_launch(&mut generators) else { return Ok(()) };
+            let Some(launched) = run.next_launch(&mut self.instruments.generators(true)) else {
+                return Ok(());
+            };
             // A plugin that fails stops the launch, and is then the real cause.
-            self.plugins.iter().try_for_each(LoadedPlugin::check)?;
+            self.instruments.plugins.iter().try_for_each(LoadedPlugin::check)?;
             totals.add(&launched);
 
-            // A launch that the device refused never began, and the analyzers still hold the one before.
-            let began = launched.result.as_ref().err().is_none_or(|error| error.fault().is_some());
-            if let Some(lcov) = self.lcov.as_mut().filter(|_| began) {
-                lcov.add(&launched, analyzers);
+            let began = launched.began();
+            if let Some((lcov, blocks)) = self.lcov.as_mut().zip(self.instruments.blocks()).filter(|_| began)
+                && let Some(ptx) = file.modules().iter().find(|ptx| ptx.holds(&launched.code))
+            {
+                lcov.coverage.add_launch(blocks, &ptx.path().to_string_lossy());
             }
             let reported = self.options.report.is_some() && began;
             let summarised = !self.options.quiet && launched.repeats_left == 0 && launched.result.is_ok();
-            let page = self
-                .page
-                .as_mut()
-                .filter(|_| began && (launched.repeats_left == 0 || launched.result.is_err()));
-            let wanted = analyzers.iter().filter(|_| reported || summarised || page.is_some());
-            let analyses: Vec<_> = wanted.map(|analyzer| analyzer.analysis()).collect();
-            if let Some(page) = page {
+            let drawn = self.options.html.is_some()
+                && began
+                && (launched.repeats_left == 0 || launched.result.is_err());
+            let analyses =
+                if reported || summarised || drawn { self.instruments.analyses() } else { Vec::new() };
+            if let Some(page) = self.instruments.page.as_mut().filter(|_| drawn) {
                 page.add_launch(file, &launched, &analyses);
             }
             if reported {
@@ -177,31 +170,24 @@ impl Runner<'_> {
         }
     }
 
-    /// One that has failed already has been reported as the cause of the run's end.
     fn finish_plugins(&mut self) {
-        for plugin in std::mem::take(&mut self.plugins).into_iter().filter(|plugin| plugin.check().is_ok()) {
-            match plugin.finish() {
-                Ok(text) if text.is_empty() => {}
-                Ok(text) => {
-                    self.console.tell(self.options.quiet, &format!("{}\n", text.trim_end_matches('\n')))
-                }
+        for said in self.instruments.finish_plugins() {
+            match said {
+                Ok(text) => self.console.tell(self.options.quiet, &text),
                 Err(error) => self.fail(&error),
             }
         }
     }
 
-    /// Notes are left out of a run that was cut short, since what they miss may have been still to come.
     fn show_findings(&mut self, run: &Run, finished: bool) {
-        let found = self.checkers.iter().flat_map(|checker| checker.findings());
-        let (suppressed, shown): (Vec<_>, Vec<_>) = found
-            .filter(|finding| finished || !finding.is_note)
-            .partition(|finding| self.options.suppress.iter().any(|rule| rule.matches(finding)));
+        let (suppressed, shown) = self.instruments.findings(finished, &self.options.suppress);
         for finding in &shown {
             self.console.fail(&run.explain(finding));
             self.report.add_finding(finding);
         }
-        if !self.checkers.is_empty() {
-            self.say(|| checkers::summary(&shown, suppressed.len()));
+        if !self.instruments.checkers.is_empty() {
+            let notes = shown.iter().filter(|finding| finding.is_note).count();
+            self.say(|| checkers::summary(shown.len() - notes, notes, suppressed.len()));
         }
     }
 

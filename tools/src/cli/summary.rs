@@ -35,7 +35,12 @@ pub(super) fn launch(last: &Launched, totals: Totals, analyses: &[Analysis]) -> 
         "{name}: grid {grid}, block {block}{repeats}: {count} warp instructions in {:.1?}\n",
         totals.time
     );
-    heading + &analyses.iter().map(analysis).collect::<String>() + &findings(analyses)
+    heading + &analysed(analyses)
+}
+
+/// The lines below a launch's heading.
+pub(super) fn analysed(analyses: &[Analysis]) -> String {
+    analyses.iter().map(analysis).collect::<String>() + &findings(analyses)
 }
 
 /// The analyzer's totals, and the first accesses that it watched.

@@ -8,7 +8,7 @@ use crate::emulator::Progress;
 use crate::trace::TraceGenerator;
 use crate::trace::sinks::{Class, Format, Numbers, Recorder, Selection, Text};
 use crate::traces::{JsonLines, Parquet};
-use crate::{AtomicFile, Error, LaunchFile, Result};
+use crate::{AtomicFile, Error, Ptx, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 
@@ -17,7 +17,7 @@ use clap::{Args, ValueEnum};
 pub(super) struct TraceArgs {
     /// Write every event to a .txt, .jsonl or .parquet file, or to standard output for -
     #[arg(long, value_name = "FILE")]
-    trace: Option<PathBuf>,
+    pub(super) trace: Option<PathBuf>,
     /// The format, whatever the file is called [default: by its extension, or text]
     #[arg(long, value_name = "FORMAT", requires = "trace")]
     trace_format: Option<Kind>,
@@ -26,7 +26,7 @@ pub(super) struct TraceArgs {
     trace_values: bool,
     /// Trace only this kernel; may be repeated
     #[arg(long, value_name = "NAME", requires = "trace")]
-    trace_kernel: Vec<String>,
+    pub(super) trace_kernel: Vec<String>,
     /// Trace only these blocks, as 0,4-7
     #[arg(long, value_name = "LIST", value_delimiter = ',', requires = "trace")]
     trace_blocks: Vec<Numbers>,
@@ -38,8 +38,8 @@ pub(super) struct TraceArgs {
     trace_class: Vec<Class>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Kind {
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum Kind {
     Text,
     Jsonl,
     Parquet,
@@ -56,7 +56,7 @@ impl TraceArgs {
         self.trace.as_ref().is_some_and(|path| path == "-")
     }
 
-    fn kind(&self, path: &Path) -> Result<Kind> {
+    pub(super) fn kind(&self, path: &Path) -> Result<Kind> {
         let extension = path.extension().map(|extension| extension.to_string_lossy().to_lowercase());
         match (self.trace_format, extension.as_deref()) {
             (Some(kind), _) => Ok(kind),
@@ -68,11 +68,10 @@ impl TraceArgs {
         }
     }
 
-    fn selection(&self, file: &LaunchFile) -> Result<Selection> {
+    pub(super) fn selection(&self, modules: &[Ptx]) -> Result<Selection> {
         let mut selection = Selection::default();
         for name in &self.trace_kernel {
-            let found =
-                file.modules().iter().map(|ptx| Ok(ptx.module()[ptx.kernel(Some(name))?].name.clone()));
+            let found = modules.iter().map(|ptx| Ok(ptx.module()[ptx.kernel(Some(name))?].name.clone()));
             let (names, errors): (Vec<Result<_>>, Vec<_>) = found.partition(Result::is_ok);
             let names = if names.is_empty() { errors } else { names };
             selection.kernels.extend(names.into_iter().collect::<Result<Vec<_>>>()?);
@@ -85,7 +84,7 @@ impl TraceArgs {
 
 pub(super) struct TraceFile {
     sink: Box<dyn Sink>,
-    /// `None` for standard output.
+    /// `None` if it is written in place.
     file: Option<AtomicFile>,
 }
 
@@ -104,11 +103,11 @@ impl TraceFile {
     /// Starts the trace, if one is asked for.
     pub(super) fn create(
         args: &TraceArgs,
-        launches: &LaunchFile,
+        modules: &[Ptx],
         progress: &Arc<Progress>,
     ) -> Result<Option<Self>> {
         let Some(path) = &args.trace else { return Ok(None) };
-        let (kind, selection) = (args.kind(path)?, args.selection(launches)?);
+        let (kind, selection) = (args.kind(path)?, args.selection(modules)?);
         let file = (!args.uses_stdout()).then(|| AtomicFile::create(path)).transpose()?;
         let writer: Box<dyn Write + Send> = match (&file, kind) {
             (Some(file), _) => Box::new(file.writer()?),
@@ -118,13 +117,22 @@ impl TraceFile {
             }
             (None, _) => Box::new(io::stdout()),
         };
+        Ok(Some(Self { file, ..Self::writing_to(writer, kind, selection, progress)? }))
+    }
+
+    pub(super) fn writing_to(
+        writer: Box<dyn Write + Send>,
+        kind: Kind,
+        selection: Selection,
+        progress: &Arc<Progress>,
+    ) -> Result<Self> {
         let output = Output { writer, progress: Arc::clone(progress) };
         let sink: Box<dyn Sink> = match kind {
             Kind::Text => Box::new(Recorder::with(Text::new(output), selection)),
             Kind::Jsonl => Box::new(Recorder::with(JsonLines::new(output), selection)),
             Kind::Parquet => Box::new(Recorder::with(Parquet::new(output).map_err(unwritable)?, selection)),
         };
-        Ok(Some(Self { sink, file }))
+        Ok(Self { sink, file: None })
     }
 
     pub(super) fn generator(&mut self) -> &mut dyn TraceGenerator {

@@ -9,15 +9,16 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
+use serde_json::value::RawValue;
 
 use crate::trace::TraceGenerator;
 use crate::trace::analyzers::{Analysis, Value};
-use crate::{AtomicFile, Error, LaunchFile, Launched, Ptx, Report, Result, demangle};
+use crate::{AtomicFile, Error, LaunchFile, Launched, Ptx, Report, Result, demangle, report};
 
 /// More launches than this would make a page that is slow to open.
-const MAX_LAUNCHES: usize = 50;
+pub(crate) const MAX_LAUNCHES: usize = 50;
 
 /// The page may fetch nothing, whatever text it holds.
 const HEAD: &str = concat!(
@@ -46,20 +47,28 @@ const TAIL: &str = concat!(
 #[derive(Debug, Default)]
 pub struct HtmlReport {
     sketch: sketch::Sketch,
-    /// The launches that are shown, and for each of them its drawings.
-    shown: Report,
+    /// The launches that are shown, as the report has them, and for each of them its drawings.
+    shown: Vec<Box<RawValue>>,
     drawings: Vec<serde_json::Value>,
-    left_out: u64,
+    pub(crate) left_out: u64,
     /// The figures that are shares of 1, which JSON alone doesn't tell from counts.
-    ratios: BTreeSet<&'static str>,
+    ratios: BTreeSet<String>,
+}
+
+/// What the page shows of one launch.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Panel {
+    launch: Box<RawValue>,
+    drawings: serde_json::Value,
+    ratios: BTreeSet<String>,
 }
 
 #[derive(Serialize)]
 struct Data<'a, F> {
-    shown: &'a Report,
+    launches: &'a [Box<RawValue>],
     drawings: &'a [serde_json::Value],
     left_out: u64,
-    ratios: &'a BTreeSet<&'static str>,
+    ratios: &'a BTreeSet<String>,
     findings: F,
     notes: F,
 }
@@ -76,36 +85,33 @@ impl HtmlReport {
             self.left_out += 1;
             return;
         }
-        // With no time in it, the same run gives the same page.
-        self.shown.add_launch(&Launched { time: Duration::ZERO, ..launched.clone() }, analyses);
-        analyses.iter().for_each(|analysis| self.note_ratios(analysis));
+        self.add(self.draw(file.modules(), launched, analyses));
+    }
 
-        let is_home = |ptx: &&Ptx| std::ptr::eq(&**ptx.module(), launched.code.module());
-        let path = file.modules().iter().find(is_home).map_or(Path::new(""), Ptx::path);
+    pub(crate) fn add(&mut self, Panel { launch, drawings, ratios }: Panel) {
+        self.shown.push(launch);
+        self.drawings.push(drawings);
+        self.ratios.extend(ratios);
+    }
+
+    /// The launch that the generator has just watched, which is of one of `modules`.
+    pub(crate) fn draw(&self, modules: &[Ptx], launched: &Launched, analyses: &[Analysis]) -> Panel {
+        let path = modules.iter().find(|ptx| ptx.holds(&launched.code)).map_or(Path::new(""), Ptx::path);
         let (headlines, sketch) = (analyses.iter().map(|it| (it.name, &it.headline)), &self.sketch);
-        self.drawings.push(json!({
+        let drawings = json!({
             "name": demangle(&launched.code.kernel().name),
             "module": path.file_name().map(|name| name.to_string_lossy()),
             "finished": launched.result.is_ok(),
             "headlines": headlines.collect::<std::collections::BTreeMap<_, _>>(),
             "code": code::describe(&launched.code, &sketch.counts, path),
             "timeline": sketch.timelines.worst(),
-            "requests": sketch.launch.as_ref().map(|launch| sketch.requests.pictures(launch)),
-        }));
-    }
-
-    fn note_ratios(&mut self, analysis: &Analysis) {
-        let tables = [&analysis.instructions, &analysis.lines].into_iter();
-        let rows = tables.flat_map(|table| table.rows.iter().map(|row| (&table.columns, &row.values)));
-        let entries = analysis
-            .listings
-            .iter()
-            .flat_map(|it| it.entries.iter().map(|entry| (&it.columns, &entry.values)));
-        let cells =
-            rows.chain(entries).flat_map(|(names, values)| names.iter().copied().zip(values.iter().copied()));
-        let figures = cells.chain(analysis.metrics.iter().copied());
-        self.ratios
-            .extend(figures.filter(|(_, value)| matches!(value, Value::Ratio(_))).map(|(name, _)| name));
+            "requests": sketch.launch.as_ref().map(|launch| sketch.requests.pictures(launch))});
+        Panel {
+            // With no time in it, the same run gives the same page.
+            launch: report::launch_json(&Launched { time: Duration::ZERO, ..launched.clone() }, analyses),
+            drawings,
+            ratios: analyses.iter().flat_map(ratios).map(str::to_owned).collect(),
+        }
     }
 
     /// Writes the page, with that report's findings first.
@@ -113,12 +119,26 @@ impl HtmlReport {
     /// # Errors
     /// If the file can't be written. Whatever was there before stays.
     pub fn save(&self, report: &Report, path: impl AsRef<Path>) -> Result<()> {
-        let (Self { shown, drawings, left_out, ratios, .. }, [findings, notes]) =
-            (self, report.findings_and_notes());
-        let data = Data { shown, drawings, left_out: *left_out, ratios, findings, notes };
+        self.save_with(report.findings_and_notes(), path.as_ref())
+    }
+
+    pub(crate) fn save_with(&self, [findings, notes]: [&[impl Serialize]; 2], path: &Path) -> Result<()> {
+        let Self { shown, drawings, left_out, ratios, .. } = self;
+        let data = Data { launches: shown, drawings, left_out: *left_out, ratios, findings, notes };
         let json = serde_json::to_string(&data).map_err(|error| Error::new(error.to_string()))?;
         // Without a `<`, no text can end the element that holds it.
         let json = json.replace('<', "\\u003c");
         AtomicFile::create(path)?.finish_with(&[HEAD, &json, TAIL].map(str::as_bytes))
     }
+}
+
+fn ratios(analysis: &Analysis) -> impl Iterator<Item = &'static str> {
+    let tables = [&analysis.instructions, &analysis.lines].into_iter();
+    let rows = tables.flat_map(|table| table.rows.iter().map(|row| (&table.columns, &row.values)));
+    let entries =
+        analysis.listings.iter().flat_map(|it| it.entries.iter().map(|entry| (&it.columns, &entry.values)));
+    let cells =
+        rows.chain(entries).flat_map(|(names, values)| names.iter().copied().zip(values.iter().copied()));
+    let figures = cells.chain(analysis.metrics.iter().copied());
+    figures.filter(|(_, value)| matches!(value, Value::Ratio(_))).map(|(name, _)| name)
 }

@@ -126,7 +126,7 @@ impl std::fmt::Debug for LoadedPlugin {
 
 /// # Safety
 /// As for [`LoadedPlugin::load`].
-unsafe fn table(path: &Path) -> Result<Table> {
+pub(crate) unsafe fn table(path: &Path) -> Result<Table> {
     let shown = path.display();
     // A bare name would be looked for in the system's folders, and not here.
     let file = path.canonicalize().map_err(|error| Error::reading(path, error))?;

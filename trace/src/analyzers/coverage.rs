@@ -20,6 +20,18 @@ struct File {
     branches: BTreeMap<(u32, u32), Vec<u64>>,
 }
 
+/// A path, with its file's lines and branches.
+#[doc(hidden)]
+pub type CoveragePart = (String, Vec<(u32, u64)>, Vec<((u32, u32), Vec<u64>)>);
+
+impl File {
+    fn add_branch(&mut self, key: (u32, u32), threads: impl ExactSizeIterator<Item = u64>) {
+        let ways = self.branches.entry(key).or_default();
+        ways.resize(ways.len().max(threads.len()), 0);
+        ways.iter_mut().zip(threads).for_each(|(way, threads)| *way += threads);
+    }
+}
+
 /// An instruction's lines, innermost first, or its line in the PTX if the module has no line information.
 fn lines<'a>(
     (module, ptx_path): (&'a Module, &'a str),
@@ -54,15 +66,28 @@ impl Coverage {
             let node = blocks.graph.node(site.pc);
             let is_branch = site.pc + 1 == node.pcs.end && node.edges.len() > 1;
             if let Some((path, line)) = lines().next().filter(|_| is_branch) {
-                let ways = self.file(path).branches.entry((line, site.instruction.span.start)).or_default();
-                ways.resize(ways.len().max(node.edges.len()), 0);
-                ways.iter_mut()
-                    .zip(&blocks.edges[node.edges.clone()])
-                    .for_each(|(way, [_, threads])| *way += threads);
+                let ways = blocks.edges[node.edges.clone()].iter().map(|&[_, threads]| threads);
+                self.file(path).add_branch((line, site.instruction.span.start), ways);
             }
         }
         for ((path, line), threads) in busiest {
             *self.file(path).lines.entry(line).or_default() += threads;
+        }
+    }
+
+    /// Plain data, for `ptxemu exec` to carry from one process to another.
+    #[doc(hidden)]
+    pub fn into_parts(self) -> Vec<CoveragePart> {
+        let part = |(path, File { lines, branches })| (path, Vec::from_iter(lines), Vec::from_iter(branches));
+        self.files.into_iter().map(part).collect()
+    }
+
+    #[doc(hidden)]
+    pub fn add_parts(&mut self, parts: Vec<CoveragePart>) {
+        for (path, lines, branches) in parts {
+            let file = self.file(&path);
+            lines.into_iter().for_each(|(line, threads)| *file.lines.entry(line).or_default() += threads);
+            branches.into_iter().for_each(|(key, ways)| file.add_branch(key, ways.into_iter()));
         }
     }
 

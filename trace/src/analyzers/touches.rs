@@ -5,7 +5,7 @@ use ptxemu_parser::ir::{Instruction, Opcode};
 use crate::{Role, TraceEvent, Transfer};
 
 /// Whether its events may have addresses or transfers.
-pub(super) fn may_touch(instruction: &Instruction) -> bool {
+pub(crate) fn may_touch(instruction: &Instruction) -> bool {
     use Opcode::*;
     matches!(
         instruction.opcode(),
@@ -28,7 +28,7 @@ pub(super) fn may_touch(instruction: &Instruction) -> bool {
 
 /// Visits each run of data, in the order of the lanes. Tensor maps and the mbarriers that copies signal aren't data.
 #[inline]
-pub(super) fn for_each_touch(event: &TraceEvent<'_>, mut visit: impl FnMut(Transfer)) {
+pub(crate) fn for_each_touch(event: &TraceEvent<'_>, mut visit: impl FnMut(Transfer)) {
     if !event.transfers.is_empty() {
         event.transfers.iter().copied().filter(|it| it.role == Role::Data && it.size > 0).for_each(visit);
     } else if let Some(access) = event.memory_access {

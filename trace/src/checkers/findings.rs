@@ -55,9 +55,7 @@ impl Findings {
     }
 
     fn insert(&mut self, finding: Finding, is_better: impl Fn(&Finding, &Finding) -> bool) -> usize {
-        let mut lines = [0, 1].map(|nth| finding.involved.get(nth).map(line).unwrap_or_default());
-        lines.sort();
-        match self.by_lines.entry((lines, finding.kind)) {
+        match self.by_lines.entry((finding.lines(), finding.kind)) {
             Entry::Vacant(entry) => {
                 self.groups.push(finding);
                 *entry.insert(self.groups.len() - 1)
@@ -72,6 +70,15 @@ impl Findings {
                 *entry.get()
             }
         }
+    }
+}
+
+impl Finding {
+    /// The lines by which findings of one kind are grouped.
+    pub fn lines(&self) -> [Line; 2] {
+        let mut lines = [0, 1].map(|nth| self.involved.get(nth).map(line).unwrap_or_default());
+        lines.sort();
+        lines
     }
 }
 

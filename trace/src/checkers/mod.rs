@@ -25,8 +25,13 @@ pub use sync::Barriers;
 
 use crate::TraceGenerator;
 
-/// A generator that looks for bugs. One checker watches all the launches on a device, in order.
+/// A generator that looks for bugs. One checker, or its stand-in, watches all the launches on a device, in order.
 pub trait Checker: TraceGenerator {
     /// What it has found in all launches so far.
     fn findings(&self) -> Vec<Finding>;
+
+    /// What must watch a launch that isn't to be checked, if the checker needs to know what it does to memory.
+    fn stand_in(&mut self) -> Option<&mut dyn TraceGenerator> {
+        None
+    }
 }

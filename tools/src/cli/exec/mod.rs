@@ -4,20 +4,27 @@
 //! leads to them, and [`gather`]s the results. Each [`process`] that uses CUDA loads this crate as a shared library,
 //! and writes to the [`spool`].
 
+mod choice;
 mod command;
 mod entry;
 mod environment;
 mod gather;
+mod kernels;
 mod libraries;
+mod observer;
 mod process;
 mod records;
 mod spool;
+mod traces;
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
-use super::args::ExecArgs;
+use super::analyzers::{self, Lcov};
+use super::args::{ExecArgs, RunOptions};
 use super::console::Console;
+use super::{checkers, plugins};
 use crate::{Error, Result};
 use spool::{Request, Spool};
 
@@ -34,14 +41,47 @@ fn run(console: &mut Console, args: &ExecArgs, arguments: Vec<OsString>, core: &
         console.print_raw(&[libraries.as_os_str().as_bytes(), b"\n"].concat());
         return Ok(0);
     }
+    prepare(&args.options)?;
     let folder = std::env::current_dir().map_err(|error| Error::reading(".".as_ref(), error))?;
-    let spool = Spool::create(&Request { arguments, folder: folder.into() })?;
+    let spool = Spool::create(&Request { arguments, folder: folder.into(), stderr: spool::stderr_id() })?;
     let ending = command::run(&args.command, environment::variables(&libraries, spool.path()))?;
     if let Some(signal) = &ending.crash {
         console.tell(true, &format!("ptxemu: {signal} ended {}\n", args.command[0].display()));
     }
-    if let Err(error) = gather::conclude(&args.options, &spool) {
-        console.fail(&error);
-    }
+    gather::conclude(console, args, &spool);
     Ok(ending.status)
+}
+
+/// Finds what is wrong with the options before the command has run.
+fn prepare(options: &RunOptions) -> Result<()> {
+    let refusals = [
+        (options.out.is_some(), "--out", "--capture DIR saves what launches read and write"),
+        (options.update_expect, "--update-expect", "--capture DIR writes launch files with expectations"),
+        (
+            options.blocks.is_some(),
+            "--blocks",
+            "the program needs whole results; --trace-blocks limits a trace",
+        ),
+        (!options.trace.trace_kernel.is_empty(), "--trace-kernel", "--kernel limits the trace too"),
+    ];
+    if let Some((_, option, help)) = refusals.into_iter().find(|&(is_given, ..)| is_given) {
+        return Err(Error::new(format!("`exec` doesn't take {option}")).help(help));
+    }
+    options.analyzers.settings(analyzers::choices(options, &[]), |_| Ok(Vec::new()))?;
+    for specification in &options.plugins {
+        // SAFETY: the user named this library in order to run its code.
+        unsafe { crate::plugin::table(plugins::split(specification, Path::new("")).0.as_ref()) }?;
+    }
+    super::run::try_outputs(options)?;
+    options
+        .analyzers
+        .lcov
+        .iter()
+        .filter(|path| !path.exists())
+        .try_for_each(|it| Lcov::create(it, &[]).map(drop))?;
+    traces::prepare(&options.trace)
+}
+
+fn is_checking(options: &RunOptions) -> bool {
+    !checkers::create(&options.check).is_empty()
 }

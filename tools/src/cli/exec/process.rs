@@ -1,20 +1,28 @@
 //! The tool inside each of the command's processes.
 
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
+use std::time::Duration;
 
 use clap::Parser;
 use parking_lot::Mutex;
 use ptxemu_cuda::Tool;
 
-use super::records::{Failure, LaunchEntry, json};
-use super::spool::{Record, Writer};
+use super::observer::Observer;
+use super::records::{Covered, Failure, Told};
+use super::spool::{Record, Request, Writer, stderr_id};
 use crate::cli::args::{Cli, Command, ExecArgs};
-use crate::cli::console::Console;
+use crate::cli::console::{self, Console};
 use crate::emulator::{self, Device, Kernel, Launch, Options};
-use crate::fault::explain;
 use crate::parser::ir::Module;
-use crate::{Error, Launched, Ptx, Report};
+use crate::trace::analyzers::Coverage;
+use crate::{Error, Ptx};
+
+/// What kernels print waits for a synchronisation, as on a GPU, unless it is more than this.
+const MAX_PRINTED_BYTES: usize = 16 << 20;
+/// How long an exit waits for a launch on another thread.
+const EXIT_PATIENCE: Duration = Duration::from_secs(1);
 
 static PROCESS: OnceLock<Process> = OnceLock::new();
 
@@ -22,11 +30,20 @@ unsafe extern "C" {
     static stdout: *mut libc::FILE;
 }
 
-struct Process {
+pub(super) struct Process {
+    pub(super) args: Box<ExecArgs>,
+    /// Where the paths in `args` start from.
+    pub(super) folder: PathBuf,
     /// `None` outside `exec`.
-    exec: Option<(Writer, Box<ExecArgs>)>,
-    modules: Mutex<Vec<Ptx>>,
+    pub(super) writer: Option<Writer>,
+    pub(super) options: Options,
+    stderr: Option<(u64, u64)>,
+    /// The id of the process that made the device, or 0. What it holds is not for a fork of it to finish.
+    owner: AtomicU32,
+    pub(super) modules: Mutex<Vec<Ptx>>,
     printed: Mutex<Vec<u8>>,
+    /// Made at the first launch.
+    observer: Mutex<Option<Observer>>,
 }
 
 pub(super) fn install() {
@@ -38,71 +55,118 @@ pub(super) fn install() {
 }
 
 extern "C" fn finish() {
+    let is_own = |process: &&Process| [0, std::process::id()].contains(&process.owner.load(Relaxed));
+    let Some(process) = PROCESS.get().filter(is_own) else { return };
     ptxemu_cuda::finish();
-    PROCESS.get().inspect(|process| process.flush());
-}
-
-fn show(error: &Error) {
-    Console::default().fail(error);
+    process.flush();
+    if let Some(Some(observer)) = process.observer.try_lock_for(EXIT_PATIENCE).as_deref_mut() {
+        observer.finish();
+    }
 }
 
 impl Process {
     fn new() -> Self {
-        let exec = Writer::open().and_then(|opened| {
-            let (writer, request) = opened.inspect_err(show).ok()?;
-            let Command::Exec(args) = Cli::try_parse_from(request.arguments).ok()?.command? else {
-                return None;
-            };
-            Some((writer, args))
+        let opened =
+            Writer::open().and_then(|opened| opened.inspect_err(|error| console::show(&error.styled())).ok());
+        let asked = opened
+            .and_then(|(writer, request)| Some((exec_args(&request.arguments)?, Some(writer), request)));
+        let (args, writer, request) = asked.unwrap_or_else(|| {
+            let plain = exec_args(&["ptxemu", "exec", "program"].map(Into::into));
+            (plain.expect("a command needs no options"), None, Request::default())
         });
-        Self { exec, modules: Mutex::default(), printed: Mutex::default() }
+        Self {
+            options: args.options.device(),
+            args,
+            folder: request.folder.into(),
+            writer,
+            stderr: request.stderr,
+            owner: AtomicU32::new(0),
+            modules: Mutex::default(),
+            printed: Mutex::default(),
+            observer: Mutex::default(),
+        }
     }
 
-    fn append(&self, record: &impl Record) {
-        self.exec.iter().filter_map(|(writer, _)| writer.append(record).err()).for_each(|error| show(&error));
+    pub(super) fn append(&self, record: &impl Record) {
+        if let Some(Err(error)) = self.writer.as_ref().map(|writer| writer.append(record)) {
+            console::show(&error.note("what this process does from here on is in no report").styled());
+        }
+    }
+
+    /// Shows and records that we couldn't do what the options ask.
+    pub(super) fn fail(&self, error: &Error) {
+        self.tell(error, console::status_of(error));
+    }
+
+    /// Shows and records what went wrong in the program, which is told too. Only under `--check` does it decide the status.
+    pub(super) fn blame(&self, error: &Error) {
+        let counts = error.fault().is_some() && super::is_checking(&self.args.options);
+        self.tell(error, if counts { console::status_of(error) } else { 0 });
+    }
+
+    fn tell(&self, error: &Error, status: u8) {
+        let told = Told::new(error.styled(), status, |report| report.add_error(error));
+        console::show(&told.styled);
+        self.append(&Failure {
+            told,
+            is_fault: error.fault().is_some(),
+            was_seen: stderr_id() == self.stderr,
+        });
+    }
+
+    pub(super) fn print(&'static self, text: &[u8]) {
+        let mut printed = self.printed.lock();
+        printed.extend(text);
+        if printed.len() > MAX_PRINTED_BYTES {
+            drop(printed);
+            self.flush();
+        }
+    }
+}
+
+fn exec_args(arguments: &[std::ffi::OsString]) -> Option<Box<ExecArgs>> {
+    match Cli::try_parse_from(arguments).ok()?.command? {
+        Command::Exec(args) => Some(args),
+        _ => None,
     }
 }
 
 impl Tool for &'static Process {
     fn options(&self) -> Options {
-        self.exec.as_ref().map(|(_, args)| args.options.device()).unwrap_or_default()
+        self.owner.store(std::process::id(), Relaxed);
+        self.options.clone()
     }
 
-    fn parse(&self, name: &str, ptx: String) -> Result<Arc<Module>, String> {
-        let ptx = Ptx::parse(name, &ptx).inspect_err(show).map_err(|error| error.to_string())?;
-        self.modules.lock().push(ptx.clone());
-        Ok(Arc::clone(ptx.module()))
+    fn parse(&self, name: &str, text: String) -> Result<Arc<Module>, String> {
+        let ptx =
+            Ptx::parse(name, &text).inspect_err(|error| self.blame(error)).map_err(|it| it.to_string())?;
+        if self.args.options.analyzers.lcov.is_some() {
+            let mut lines = Coverage::default();
+            lines.add_module(ptx.module(), name);
+            self.append(&Covered(lines.into_parts()));
+        }
+        let (module, mut modules) = (Arc::clone(ptx.module()), self.modules.lock());
+        // A module that nobody else holds has been unloaded.
+        modules.retain(|ptx| Arc::strong_count(ptx.module()) > 1);
+        modules.push(ptx);
+        Ok(module)
     }
 
     fn launch(&self, device: &mut Device, kernel: &Kernel, launch: &Launch) -> Result<(), emulator::Error> {
-        let start = Instant::now();
-        let outcome = device.launch(kernel, launch, &mut []);
-        let mut report = Report::default();
-        self.printed.lock().extend(&outcome.printed);
-        if let Err(error) = &outcome.result {
-            let modules = self.modules.lock();
-            let ptx = modules.iter().find(|ptx| std::ptr::eq(&**ptx.module(), kernel.code().module()));
-            let error = ptx.map_or_else(|| Error::new(error.to_string()), |ptx| explain(error.clone(), ptx));
-            show(&error);
-            report.add_error(&error);
-            self.append(&Failure(json(&report.findings_and_notes()[0][0])));
-        }
-        if self.exec.as_ref().is_some_and(|(_, args)| args.options.report.is_some()) {
-            let launched = Launched::new(kernel, launch, &outcome, start.elapsed());
-            report.add_launch(&launched, &[]);
-            self.append(&LaunchEntry(json(&report.launches()[0])));
-        }
-        outcome.result
+        let mut tree = device.grids().queue(kernel.clone(), launch.clone());
+        self.observer.lock().get_or_insert_with(|| Observer::new(self)).launch(device, &mut tree)
     }
 
+    /// The text goes through the program's own buffer, to keep its place among what the program prints.
     fn flush(&self) {
-        let printed = std::mem::take(&mut *self.printed.lock());
+        let mut printed = self.printed.lock();
         if !printed.is_empty() {
             // SAFETY: the bytes are valid during the call, and the stream is the C library's own.
             unsafe {
                 libc::fwrite(printed.as_ptr().cast(), 1, printed.len(), stdout);
                 libc::fflush(stdout);
             }
+            printed.clear();
         }
     }
 

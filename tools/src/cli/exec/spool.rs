@@ -5,7 +5,9 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Seek, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
@@ -28,11 +30,19 @@ pub(super) trait Record: Serialize + DeserializeOwned {
 }
 
 /// What the user asked `exec` for.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Request {
     pub(super) arguments: Vec<OsString>,
     /// The folder that their paths start from.
     pub(super) folder: OsString,
+    /// By [`stderr_id`].
+    pub(super) stderr: Option<(u64, u64)>,
+}
+
+/// Tells whether two processes have the same standard error.
+pub(super) fn stderr_id() -> Option<(u64, u64)> {
+    let found = File::from(io::stderr().as_fd().try_clone_to_owned().ok()?).metadata().ok()?;
+    Some((found.dev(), found.ino()))
 }
 
 /// The side of `exec`. Dropping it removes the folder.
@@ -96,6 +106,14 @@ impl Writer {
         let request = fs::read(&path).and_then(|json| Ok(serde_json::from_slice(&json)?));
         let writer = Self { folder, file: Mutex::default() };
         Some(request.map(|request| (writer, request)).map_err(|error| Error::reading(&path, error)))
+    }
+
+    /// The next number of a series that all the processes share, from 1.
+    pub(super) fn take_number(&self, series: &str) -> Result<u64> {
+        let path = self.folder.join(series);
+        let file = File::options().append(true).create(true).open(&path);
+        let number = file.and_then(|mut file| file.write_all(b".").and_then(|()| file.stream_position()));
+        number.map_err(|error| Error::writing(&path, error))
     }
 
     /// After the first error, which it returns, it writes nothing more.

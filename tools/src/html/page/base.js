@@ -33,7 +33,7 @@ const baseName = path => path.split(/[/\\]/).pop();
 const figure = (name, value) =>
   typeof value !== "number" ? (value ?? "–") : data.ratios.includes(name) ? percent(value) : grouped(value);
 
-const launches = data.shown.launches.map((launch, index) => ({ ...launch, ...data.drawings[index], index }));
+const launches = data.launches.map((launch, index) => ({ ...launch, ...data.drawings[index], index }));
 
 function placeName(launch, pc) {
   const { file, line, ptx_line } = launch.code.instructions[pc];

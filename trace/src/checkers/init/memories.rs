@@ -23,6 +23,11 @@ impl Pages {
     /// Heap blocks lie further apart than this, so no two share a page.
     const SIZE: u64 = 256;
 
+    /// Defines bytes that lie within one page.
+    pub(super) fn define(&mut self, address: u64, size: usize) {
+        self.shadows.entry(address / Self::SIZE).or_default().define((address % Self::SIZE) as usize, size);
+    }
+
     /// Drops the pages of a block that is freed. Its addresses are never used again.
     pub(super) fn follow(&mut self, change: HeapChange) {
         match change {

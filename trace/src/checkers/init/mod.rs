@@ -9,6 +9,7 @@ mod reads;
 mod registers;
 mod rule;
 mod watch;
+mod writes;
 
 use std::any::Any;
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 pub(super) use memories::offset_in_block;
 use plan::{Action, Plan};
 use watch::Watch;
+use writes::Writes;
 
 use super::{CallStacks, Checker, Finding, Findings, heap};
 use crate::{
@@ -28,15 +30,15 @@ use crate::{
 pub struct Init {
     /// Of the latest launch.
     watch: Option<Watch>,
-    heap_is_used: bool,
+    unwatched: Writes,
     /// Whether any global memory may be unwritten, so that blocks must be seen in their true order.
     watches_global: bool,
 }
 
 impl TraceGenerator for Init {
     fn begin_launch(&mut self, launch: &LaunchInfo) {
-        self.heap_is_used |= launch.code.sites().any(|site| heap::uses_heap(&site));
-        let watches_global = self.heap_is_used || !launch.unwritten.is_empty();
+        self.unwatched.heap_is_used |= launch.code.sites().any(|site| heap::uses_heap(&site));
+        let watches_global = self.unwatched.heap_is_used || !launch.unwritten.is_empty();
         let watched_global = std::mem::replace(&mut self.watches_global, watches_global);
         let (mut pages, mut findings, mut plan): (_, Findings, _) = Default::default();
         if let Some(last) = self.watch.take() {
@@ -45,6 +47,7 @@ impl TraceGenerator for Init {
             (pages, findings, plan) =
                 (last.memories.pages, last.reads.findings, is_repeat.then_some(last.plan));
         }
+        self.unwatched.drain_into(&mut pages);
         findings.begin_launch();
         let plan = plan.unwrap_or_else(|| Arc::new(Plan::new(launch, watches_global)));
         self.watch = Some(Watch::new(Arc::new(launch.clone()), plan, pages, findings));
@@ -108,6 +111,10 @@ impl TraceGenerator for Init {
 }
 
 impl Checker for Init {
+    fn stand_in(&mut self) -> Option<&mut dyn TraceGenerator> {
+        Some(&mut self.unwatched)
+    }
+
     fn findings(&self) -> Vec<Finding> {
         self.watch.as_ref().map(|watch| watch.reads.findings.to_vec()).unwrap_or_default()
     }
