@@ -1,7 +1,5 @@
 //! Makes the records of the work that streams do.
 
-#![allow(dead_code)]
-
 pub(crate) use ptxemu_trace::activity::CopyDirection;
 use ptxemu_trace::activity::{Caller, Interval, Operation, Record, Work, now};
 

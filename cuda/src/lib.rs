@@ -6,7 +6,19 @@
 #![cfg(target_os = "linux")]
 
 mod activity;
+mod contexts;
+mod copies;
+mod device;
+mod error;
 mod exports;
+mod ffi;
+mod launches;
+mod memory;
+mod modules;
+mod objects;
+mod streams;
+mod tensor_maps;
+mod thread;
 mod tool;
 
 pub use exports::{Library, finish, function, unsupported};

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use ptxemu_emulator::{Device, Error, Kernel, Launch, Options};
+use ptxemu_emulator::{Device, Error, GridTree, Options};
 use ptxemu_parser::ir::Module;
 use ptxemu_trace::activity::Record;
 
@@ -22,7 +22,7 @@ pub trait Tool: Send + Sync {
     ///
     /// # Errors
     /// If the device refuses the launch, or it faults.
-    fn launch(&self, device: &mut Device, kernel: &Kernel, launch: &Launch) -> Result<(), Error>;
+    fn launch(&self, device: &mut Device, grids: &mut GridTree) -> Result<(), Error>;
 
     /// Passes on what kernels have printed, at a point where a GPU does.
     fn flush(&self) {}

@@ -42,6 +42,11 @@ pub struct Options {
     pub schedule: Option<u64>,
     /// The bytes that device `malloc` can hand out.
     pub heap_bytes: u64,
+    /// `.managed` variables lie at their host addresses, which differ from run to run.
+    pub unified_memory: bool,
+    /// How long threads may spin on memory that no thread of theirs will change, before that is a deadlock. Time in
+    /// which the [host is busy](Progress::set_host_busy) doesn't count.
+    pub patience: Duration,
     /// Lets another thread follow a launch, or stop it.
     pub progress: Arc<Progress>,
 }
@@ -58,6 +63,8 @@ impl Default for Options {
             poison: false,
             schedule: None,
             heap_bytes: 8 << 20,
+            unified_memory: false,
+            patience: Duration::ZERO,
             progress: Arc::default(),
         }
     }
@@ -76,6 +83,7 @@ pub struct Progress {
     pub(crate) blocks_done: AtomicU64,
     pub(crate) blocks: AtomicU64,
     pub(crate) interrupted: AtomicBool,
+    pub(crate) host_busy: AtomicBool,
 }
 
 impl Progress {
@@ -83,6 +91,11 @@ impl Progress {
     pub fn blocks(&self) -> (u64, u64) {
         let blocks = self.blocks.load(Relaxed);
         (self.blocks_done.load(Relaxed).min(blocks), blocks)
+    }
+
+    /// Says whether the host is going about its own work, and so may yet write what threads spin on.
+    pub fn set_host_busy(&self, busy: bool) {
+        self.host_busy.store(busy, Relaxed);
     }
 
     /// Ends the running launch, or else the next, with [`FaultKind::Interrupted`](crate::FaultKind).

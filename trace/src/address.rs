@@ -1,4 +1,5 @@
-//! The guest's address map. It is the same on every host and in every run.
+//! The guest's address map. It is the same on every host and in every run, but for memory that the host shares
+//! with kernels, which keeps the host's addresses.
 //!
 //! Shared and local memory appear in the generic space through a window each. In the other spaces an
 //! address is its own generic address.
@@ -17,6 +18,8 @@ pub const SHARED: Range<u64> = 0x0f00_0000_0000..0x0f01_0000_0000;
 pub const LOCAL: Range<u64> = 0x0f10_0000_0000..0x0f11_0000_0000;
 /// Buffers and `.global` variables.
 pub const GLOBAL: Range<u64> = 0x1000_0000_0000..0x4000_0000_0000;
+/// The part of that in which a front chooses the addresses of its own buffers.
+pub const MAPPED: Range<u64> = 0x3000_0000_0000..GLOBAL.end;
 /// What device `malloc` hands out. It is global memory too.
 pub const HEAP: Range<u64> = 0x4000_0000_0000..0x5000_0000_0000;
 

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ptxemu_parser::ir::{Function, FunctionId, Module};
@@ -40,6 +41,14 @@ impl Kernel {
     /// Its instructions, and those of the functions that it calls.
     pub fn code(&self) -> &Arc<KernelCode> {
         &self.0.code
+    }
+
+    /// The bytes that each parameter has in the parameter space.
+    pub fn parameters(&self) -> impl ExactSizeIterator<Item = Range<u64>> {
+        self.function().parameters.iter().map(|id| {
+            let offset = self.0.layout.parameters[id];
+            offset..offset.saturating_add(self.0.code.module()[*id].size())
+        })
     }
 
     /// The bytes of shared memory that its variables take.

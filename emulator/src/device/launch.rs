@@ -78,6 +78,14 @@ impl Launch {
         self
     }
 
+    /// Whether a device would accept its sizes for that kernel.
+    ///
+    /// # Errors
+    /// With the limit or the directive that they break.
+    pub fn check(&self, kernel: &Kernel) -> Result<(), Error> {
+        self.shape(kernel).map(drop)
+    }
+
     /// Checks the sizes against the device's limits and the kernel's directives.
     pub(super) fn shape(&self, kernel: &Kernel) -> Result<Shape, Error> {
         let (grid, block, name, tuning) =

@@ -2,6 +2,7 @@
 
 mod grid_info;
 mod grids;
+mod host;
 mod kernel;
 mod launch;
 mod layout;
@@ -56,10 +57,11 @@ impl Device {
     /// A device with no memory in use. It starts no thread until a launch is large enough to need one.
     pub fn new(options: Options) -> Self {
         let (heap, pool) = (Heap::new(options.heap_bytes), Pool::new(options.threads));
+        let global = GlobalMemory::new(options.unified_memory);
         let next_function_address = Symbols::FIRST_FUNCTION_ADDRESS;
         Self {
             options,
-            global: GlobalMemory::new(),
+            global,
             heap,
             unwritten: Unwritten::default(),
             pool,

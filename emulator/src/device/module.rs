@@ -31,12 +31,15 @@ impl LoadedModule {
         Some(kernel.get_or_init(|| Kernel::new(self.ir.clone(), self.symbols.clone(), *id)).clone())
     }
 
+    /// Its `.global` and `.const` variables in every scope, in the order of the text.
+    pub fn variables(&self) -> impl Iterator<Item = (VariableId, &Allocation)> {
+        let ids = (0..self.ir.variables.len() as u32).map(VariableId);
+        ids.filter_map(|id| Some((id, self.symbols.allocation(id)?)))
+    }
+
     /// The `.global` or `.const` variable of that name at module scope.
     pub fn symbol(&self, name: &str) -> Option<Allocation> {
-        let named = (0..)
-            .map(VariableId)
-            .zip(&self.ir.variables)
-            .filter(|(_, it)| it.owner.is_none() && it.name == name);
-        named.filter_map(|(id, _)| self.symbols.allocation(id)).next().cloned()
+        let mut variables = self.variables().filter(|&(id, _)| self.ir[id].owner.is_none());
+        variables.find(|(_, variable)| *variable.name == *name).map(|(_, variable)| variable.clone())
     }
 }

@@ -1,5 +1,6 @@
 use ptxemu_parser::ir::{
-    Constant, FunctionId, Initialiser, Linkage, Module, StateSpace, Symbol, Type, Variable, VariableId,
+    Attribute, Constant, FunctionId, Initialiser, Linkage, Module, StateSpace, Symbol, Type, Variable,
+    VariableId,
 };
 use ptxemu_trace::{Allocation, Space, address};
 use rustc_hash::FxHashMap;
@@ -59,7 +60,10 @@ impl Symbols {
                     "takes the module past the limit of 64 KiB of constant memory",
                 ));
             }
-            let allocation = global.allocate(&variable.name, space, variable.size());
+            let allocation = match variable.attributes.contains(&Attribute::Managed) {
+                true => global.allocate_managed(&variable.name, variable.size()),
+                false => global.allocate(&variable.name, space, variable.size()),
+            };
             self.variables.insert(
                 id,
                 allocation

@@ -37,6 +37,7 @@ pub(super) struct Worker<'w, 'g> {
     /// Rounds with a spin in them since a cluster last finished or began.
     spins: u32,
     watch: Watch,
+    stalled_since: Option<Instant>,
     /// Whether global memory has changed since the last look for a deadlock.
     progressed: bool,
     /// The count of warp-instructions at which to look at the clock next.
@@ -68,7 +69,7 @@ impl<'w, 'g> Worker<'w, 'g> {
             generators,
             scratch,
             cache,
-            alone,
+            alone: alone && !grid.memory.global.is_shared_with_host(),
             counts: Counts::default(),
             progressed: false,
         };
@@ -83,6 +84,7 @@ impl<'w, 'g> Worker<'w, 'g> {
             place,
             spins: 0,
             watch,
+            stalled_since: None,
             progressed: false,
             next_look: Self::LOOK_EVERY,
             finished: 0,
@@ -200,17 +202,31 @@ impl<'w, 'g> Worker<'w, 'g> {
         if self.queue.has_failed() {
             // They may be waiting for the block that faulted.
             self.abandon(0);
-        } else if self.queue.stalls.is_deadlocked(
-            &mut self.watch,
-            &self.running,
-            std::mem::take(&mut self.progressed),
-        ) {
+        } else if self.is_deadlocked() {
             return Err(
                 self.standstill(FaultKind::Deadlock, "threads spin on memory that nothing is left to change")
             );
         }
         std::thread::yield_now();
         Ok(())
+    }
+
+    fn is_deadlocked(&mut self) -> bool {
+        let (progressed, options) = (std::mem::take(&mut self.progressed), self.grid.options);
+        let host_busy = options.progress.host_busy.load(Relaxed);
+        if progressed || host_busy {
+            self.stalled_since = None;
+        }
+        if !self.queue.stalls.is_deadlocked(&mut self.watch, &self.running, progressed || host_busy) {
+            return false;
+        }
+        // The host may have written something since the circle was seen, so a later verdict needs a new one.
+        let out_of_patience =
+            self.stalled_since.get_or_insert_with(Instant::now).elapsed() >= options.patience;
+        if !out_of_patience {
+            self.queue.stalls.change_workers(0);
+        }
+        out_of_patience
     }
 
     /// Reports progress, and sees whether the launch should stop.

@@ -1,5 +1,6 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
+use std::ptr::NonNull;
 
 use ptxemu_trace::{Allocation, Space, address};
 
@@ -17,6 +18,10 @@ pub(crate) struct GlobalMemory {
     next_global: u64,
     next_const: u64,
     bytes_in_use: u64,
+    /// Whether managed variables lie at their host addresses.
+    unified: bool,
+    /// How many buffers do, so that the host's threads may use them while a kernel runs.
+    shared_with_host: usize,
 }
 
 impl GlobalMemory {
@@ -27,13 +32,15 @@ impl GlobalMemory {
     /// Buffers up to this size get their host pages at once, so that no launch pays for them.
     const TOUCHED_BYTES: u64 = 64 << 20;
 
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(unified: bool) -> Self {
         Self {
             buffers: BTreeMap::new(),
             lately_freed: VecDeque::new(),
             next_global: address::GLOBAL.start,
             next_const: address::CONST.start,
             bytes_in_use: 0,
+            unified,
+            shared_with_host: 0,
         }
     }
 
@@ -45,7 +52,7 @@ impl GlobalMemory {
         }
         let (next, end, spacing) = match space {
             Space::Const => (&mut self.next_const, address::CONST.end, 1 << Self::CONST_SPACING_BITS),
-            _ => (&mut self.next_global, address::GLOBAL.end, 1 << Self::GLOBAL_SPACING_BITS),
+            _ => (&mut self.next_global, address::MAPPED.start, 1 << Self::GLOBAL_SPACING_BITS),
         };
         let start = *next + spacing;
         if start + size > end {
@@ -57,15 +64,59 @@ impl GlobalMemory {
         }
         *next = (start + size).next_multiple_of(spacing);
         self.bytes_in_use += size;
-        let allocation = Allocation::new(name.into(), space, start, size);
-        self.buffers.insert(start, (allocation.clone(), storage));
+        Ok(self.insert(Allocation::new(name.into(), space, start, size), storage))
+    }
+
+    /// Zeroed memory for a `.managed` variable.
+    pub(crate) fn allocate_managed(&mut self, name: &str, size: u64) -> Result<Allocation, Error> {
+        let mut allocation = self.allocate(name, Space::Global, size)?;
+        if self.unified
+            && let Some((_, storage)) = self.buffers.remove(&allocation.address)
+        {
+            allocation.address = storage.start().addr() as u64;
+            return Ok(self.insert(allocation, storage));
+        }
         Ok(allocation)
+    }
+
+    /// # Safety
+    /// As [`Storage::borrowed`].
+    pub(crate) unsafe fn map(&mut self, name: &str, start: u64, bytes: NonNull<[u8]>) -> Result<(), Error> {
+        let (size, host) = (bytes.len() as u64, bytes.addr().get() as u64);
+        let refuse =
+            |why| Err(Error::Invalid(format!("can't map {size} bytes at {start:#x} for `{name}`: {why}")));
+        let end = start.saturating_add(size);
+        let meets = |taken: &Range<u64>| taken.start < end && start < taken.end;
+        let windows = [address::PARAM, address::CONST, address::SHARED, address::LOCAL, address::HEAP];
+        let neighbour = self.buffers.range(..end).next_back().map(|(&at, (it, _))| at..at + it.size.max(1));
+        if size == 0 || windows.iter().chain(&neighbour).any(meets) {
+            return refuse("those addresses are taken");
+        } else if start != host && !(address::MAPPED.contains(&start) && end <= address::MAPPED.end) {
+            return refuse("those addresses are the device's to give out");
+        } else if !(start ^ host).is_multiple_of(Storage::ALIGN as u64) {
+            return refuse("the host's bytes are aligned otherwise");
+        }
+        // SAFETY: the caller's promise.
+        let storage = unsafe { Storage::borrowed(bytes) };
+        self.insert(Allocation::new(name.into(), Space::Global, start, size), storage);
+        Ok(())
+    }
+
+    fn insert(&mut self, allocation: Allocation, storage: Storage) -> Allocation {
+        self.shared_with_host += usize::from(storage.is_at(allocation.address));
+        self.buffers.insert(allocation.address, (allocation.clone(), storage));
+        allocation
+    }
+
+    pub(crate) fn is_shared_with_host(&self) -> bool {
+        self.shared_with_host != 0
     }
 
     pub(crate) fn free(&mut self, address: u64) -> Result<Range<u64>, Error> {
         let unknown = || Error::Invalid(format!("{address:#x} isn't the start of a buffer"));
-        let (allocation, _) = self.buffers.remove(&address).ok_or_else(unknown)?;
-        self.bytes_in_use -= allocation.size;
+        let (allocation, storage) = self.buffers.remove(&address).ok_or_else(unknown)?;
+        self.bytes_in_use -= if storage.is_borrowed() { 0 } else { allocation.size };
+        self.shared_with_host -= usize::from(storage.is_at(address));
         self.lately_freed.truncate(Self::FREES_REMEMBERED - 1);
         let freed = address..address + allocation.size;
         self.lately_freed.push_front(allocation);
@@ -84,6 +135,17 @@ impl GlobalMemory {
         let (start, (_, storage)) = nearest.ok_or_else(|| outside(address, size))?;
         let rest = storage.bytes_mut().get_mut((address - start) as usize..);
         rest.and_then(|rest| rest.get_mut(..size as usize)).ok_or_else(|| outside(address, size))
+    }
+
+    pub(crate) fn host_bytes(&self, address: u64, size: u64) -> Result<NonNull<[u8]>, Error> {
+        let region = self.region(address).filter(|region| region.holds(address, size));
+        let start = region.and_then(|region| NonNull::new(region.host_of(address)));
+        Ok(NonNull::slice_from_raw_parts(start.ok_or_else(|| outside(address, size))?, size as usize))
+    }
+
+    pub(crate) fn allocation(&self, address: u64) -> Option<&Allocation> {
+        let (start, (allocation, _)) = self.buffers.range(..=address).next_back()?;
+        (address - start < allocation.size).then_some(allocation)
     }
 
     pub(crate) fn allocations(&self) -> impl Iterator<Item = &Allocation> {

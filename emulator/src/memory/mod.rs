@@ -4,7 +4,7 @@
 //!
 //! Every host pointer comes from a [`Region`], which describes part of a [`Storage`] that outlives the launch,
 //! and is used only after a check against that region. Guest memory is reached through raw pointers alone while
-//! a launch runs, and holds plain bytes. Workers race on it only where the kernel's blocks do, and then read
+//! a launch runs, and holds plain bytes. Workers race on it only where the kernel's blocks and the host do, and then read
 //! some mixture of the bytes written; an address is copied out of it before it is checked, never after.
 
 mod address;

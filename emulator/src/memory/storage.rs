@@ -4,17 +4,19 @@ use std::ptr::NonNull;
 /// Zeroed host bytes that stand for guest memory, aligned for any access.
 #[derive(Debug)]
 pub(crate) struct Storage {
-    allocation: NonNull<u8>,
+    start: NonNull<u8>,
+    /// `None` if the bytes belong to someone else.
+    allocation: Option<NonNull<u8>>,
     len: usize,
 }
 
-// SAFETY: it owns its bytes; see the module's note for workers that share them.
+// SAFETY: it owns its bytes, or was promised them; see the module's note for workers that share them.
 unsafe impl Send for Storage {}
 // SAFETY: as above.
 unsafe impl Sync for Storage {}
 
 impl Storage {
-    const ALIGN: usize = 64;
+    pub(super) const ALIGN: usize = 64;
 
     /// Aligning by hand lets the allocator hand out untouched pages, where it would otherwise clear them.
     fn layout(len: usize) -> Option<Layout> {
@@ -25,7 +27,25 @@ impl Storage {
     pub(crate) fn try_new(len: u64) -> Option<Self> {
         let len = usize::try_from(len).ok()?;
         // SAFETY: the layout is never empty.
-        NonNull::new(unsafe { alloc_zeroed(Self::layout(len)?) }).map(|allocation| Self { allocation, len })
+        let allocation = NonNull::new(unsafe { alloc_zeroed(Self::layout(len)?) })?;
+        let start =
+            allocation.map_addr(|first| first.saturating_add(first.get().wrapping_neg() % Self::ALIGN));
+        Some(Self { start, allocation: Some(allocation), len })
+    }
+
+    /// # Safety
+    /// The bytes must be valid for reads and writes while it lives, and unchanged while a slice of them is in use.
+    pub(super) unsafe fn borrowed(bytes: NonNull<[u8]>) -> Self {
+        Self { start: bytes.cast(), allocation: None, len: bytes.len() }
+    }
+
+    pub(super) fn is_borrowed(&self) -> bool {
+        self.allocation.is_none()
+    }
+
+    /// Whether the host has it at that address.
+    pub(super) fn is_at(&self, address: u64) -> bool {
+        self.start.addr().get() as u64 == address
     }
 
     /// For sizes that the device's limits keep small.
@@ -35,8 +55,7 @@ impl Storage {
 
     #[inline(always)]
     pub(super) fn start(&self) -> *mut u8 {
-        let first = self.allocation.as_ptr();
-        first.wrapping_add(first.addr().wrapping_neg() % Self::ALIGN)
+        self.start.as_ptr()
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -66,9 +85,9 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        if let Some(layout) = Self::layout(self.len) {
+        if let Some((allocation, layout)) = self.allocation.zip(Self::layout(self.len)) {
             // SAFETY: `try_new` allocated it with this layout.
-            unsafe { dealloc(self.allocation.as_ptr(), layout) }
+            unsafe { dealloc(allocation.as_ptr(), layout) }
         }
     }
 }

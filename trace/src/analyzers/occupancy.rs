@@ -56,6 +56,24 @@ impl Occupancy {
     pub fn new(registers: Option<u32>) -> Self {
         Self { given_registers: registers, launch: None }
     }
+
+    /// How many blocks of that many threads and bytes of shared memory a multiprocessor holds.
+    pub fn resident_blocks(threads: u64, registers: u32, shared_bytes: u32) -> u64 {
+        let warps = threads.div_ceil(WARP_SIZE as u64).max(1);
+        limits(warps, registers.max(1), shared_bytes.into()).into_iter().min().unwrap_or(0)
+    }
+}
+
+/// How many blocks each of `LIMITS` allows.
+fn limits(warps: u64, registers: u32, shared_bytes: u64) -> [u64; 4] {
+    let warp_registers = (u64::from(registers) * WARP_SIZE as u64).next_multiple_of(REGISTER_UNIT);
+
+    [
+        BLOCKS,
+        WARPS / warps,
+        PARTITION_REGISTERS / warp_registers * PARTITIONS / warps,
+        SHARED_BYTES / (shared_bytes + RESERVED_SHARED_BYTES).next_multiple_of(SHARED_UNIT),
+    ]
 }
 
 impl TraceGenerator for Occupancy {
@@ -64,14 +82,8 @@ impl TraceGenerator for Occupancy {
         let declared = start.and_then(|site| site.function.tuning.max_registers);
         let registers = self.given_registers.or(declared).unwrap_or(ASSUMED_REGISTERS).max(1);
         let warps = launch.block_dim.volume().div_ceil(WARP_SIZE as u64).max(1);
-        let warp_registers = (u64::from(registers) * WARP_SIZE as u64).next_multiple_of(REGISTER_UNIT);
         let shared_bytes = u64::from(launch.shared_bytes);
-        let limits = [
-            BLOCKS,
-            WARPS / warps,
-            PARTITION_REGISTERS / warp_registers * PARTITIONS / warps,
-            SHARED_BYTES / (shared_bytes + RESERVED_SHARED_BYTES).next_multiple_of(SHARED_UNIT),
-        ];
+        let limits = limits(warps, registers, shared_bytes);
         let start = start.map(|site| Place::new(&site));
         self.launch = Some(Shape { start, warps, registers, shared_bytes, limits });
     }

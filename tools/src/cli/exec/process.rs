@@ -14,7 +14,7 @@ use super::records::{Covered, Failure, Told};
 use super::spool::{Record, Request, Writer, stderr_id};
 use crate::cli::args::{Cli, Command, ExecArgs};
 use crate::cli::console::{self, Console};
-use crate::emulator::{self, Device, Kernel, Launch, Options};
+use crate::emulator::{self, Device, GridTree, Options};
 use crate::parser::ir::Module;
 use crate::trace::analyzers::Coverage;
 use crate::{Error, Ptx};
@@ -152,9 +152,8 @@ impl Tool for &'static Process {
         Ok(module)
     }
 
-    fn launch(&self, device: &mut Device, kernel: &Kernel, launch: &Launch) -> Result<(), emulator::Error> {
-        let mut tree = device.grids().queue(kernel.clone(), launch.clone());
-        self.observer.lock().get_or_insert_with(|| Observer::new(self)).launch(device, &mut tree)
+    fn launch(&self, device: &mut Device, tree: &mut GridTree) -> Result<(), emulator::Error> {
+        self.observer.lock().get_or_insert_with(|| Observer::new(self)).launch(device, tree)
     }
 
     /// The text goes through the program's own buffer, to keep its place among what the program prints.

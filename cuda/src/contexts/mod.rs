@@ -1,0 +1,127 @@
+//! Contexts: they own memory, modules and streams, and a kernel's fault ends the use of its own.
+
+mod current;
+mod primary;
+mod settings;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+use settings::Settings;
+
+use crate::error::{Error, Result, require_or};
+use crate::exports::Table;
+use crate::objects::{self, Handle};
+use crate::streams::{self, Stream};
+use crate::tool::tool;
+use crate::{device, memory, thread};
+
+pub(crate) struct Context {
+    pub handle: Handle<Context>,
+    pub id: u32,
+    /// Null until it is used.
+    pub legacy_stream: Mutex<Handle<Stream>>,
+    /// Only the primary context is ever inactive, between its last release or a reset and its next use.
+    active: AtomicBool,
+    fault: Mutex<Option<Fault>>,
+    settings: Mutex<Settings>,
+}
+
+#[derive(Clone, Copy)]
+struct Fault {
+    error: Error,
+    /// Calls fail only once the host has waited or asked, so that which one fails first doesn't depend on timing.
+    seen: bool,
+}
+
+impl Context {
+    fn create(flags: u32, active: bool) -> Arc<Self> {
+        static NEXT_ID: AtomicU32 = AtomicU32::new(1);
+        let make = |handle| Self {
+            handle,
+            id: NEXT_ID.fetch_add(1, Relaxed),
+            legacy_stream: Mutex::default(),
+            active: active.into(),
+            fault: Mutex::default(),
+            settings: Mutex::new(Settings::new(flags)),
+        };
+        Handle::create(None, make).1
+    }
+
+    /// The calling thread's context, if it can be used.
+    pub(crate) fn current() -> Result<Arc<Self>> {
+        let context = Self::current_even_if_faulty()?;
+        context.usable().map(|()| context)
+    }
+
+    fn current_even_if_faulty() -> Result<Arc<Self>> {
+        device::ready()?;
+        let (handle, runtime) = (current::handle(), thread::call().runtime);
+        if handle.is_null() {
+            return if runtime { Ok(primary::make_current()) } else { Err(Error::INVALID_CONTEXT) };
+        }
+        let context = handle.get().map_err(|_| Error::CONTEXT_IS_DESTROYED)?;
+        if context.active.load(Relaxed) {
+            return Ok(context);
+        }
+        require_or(runtime, Error::CONTEXT_IS_DESTROYED).map(|()| primary::make_current())
+    }
+
+    /// For the functions that take a device in place of a context.
+    pub(crate) fn current_or_primary() -> Result<Arc<Self>> {
+        device::ready()?;
+        if current::handle().is_null() { Ok(primary::activate()) } else { Self::current() }
+    }
+
+    /// The context with that handle, or the current one for null.
+    pub(crate) fn get(handle: Handle<Self>) -> Result<Arc<Self>> {
+        device::ready()?;
+        if handle.is_null() {
+            Self::current_even_if_faulty()
+        } else {
+            handle.get().map_err(|_| Error::INVALID_CONTEXT)
+        }
+    }
+
+    pub(crate) fn usable(&self) -> Result<()> {
+        self.fault.lock().filter(|fault| fault.seen).map_or(Ok(()), |fault| Err(fault.error))
+    }
+
+    /// The first fault, whether or not the host knows of it.
+    pub(crate) fn fault(&self) -> Option<Error> {
+        self.fault.lock().map(|fault| fault.error)
+    }
+
+    pub(crate) fn fail(&self, error: Error) {
+        self.fault.lock().get_or_insert(Fault { error, seen: false });
+    }
+
+    /// The host has waited for work or asked about it, and learns what became of it.
+    pub(crate) fn observe(&self) -> Result<()> {
+        tool().flush();
+        self.fault.lock().iter_mut().for_each(|fault| fault.seen = true);
+        self.usable()
+    }
+
+    pub(crate) fn synchronise(&self) -> Result<()> {
+        streams::wait_for_all(self);
+        self.observe()
+    }
+
+    /// Lets its work end, and destroys all that it owns.
+    fn reset(&self) {
+        _ = self.synchronise();
+        objects::remove_all_of(self);
+        memory::free_all_of(self);
+        self.settings.lock().reset();
+        *self.fault.lock() = None;
+        self.active.store(false, Relaxed);
+    }
+}
+
+pub(crate) fn export(table: &mut Table) {
+    current::export(table);
+    primary::export(table);
+    settings::export(table);
+}

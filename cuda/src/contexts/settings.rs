@@ -1,0 +1,100 @@
+//! A context's flags, limits and preferences. Only the heap's size changes what kernels do.
+
+use super::Context;
+use crate::device;
+use crate::error::{Error, Result, require};
+use crate::exports::Table;
+use crate::ffi::Out;
+use crate::streams::PRIORITIES;
+
+const STACK_BYTES: usize = 0;
+const HEAP_BYTES: usize = 2;
+/// Child launches have had no way to synchronise since CUDA 12.
+const SYNCHRONISATION_DEPTH: usize = 3;
+/// By `CUlimit`.
+const DEFAULT_LIMITS: [u64; 7] = [1024, 8_650_752, 8 << 20, 0, 2048, 64, 0];
+const MOST_STACK_BYTES: u64 = 512 << 10;
+const FOUR_BYTE_BANKS: u32 = 1;
+
+pub(super) struct Settings {
+    pub flags: u32,
+    limits: [u64; DEFAULT_LIMITS.len()],
+    cache: u32,
+}
+
+impl Settings {
+    pub(super) fn new(flags: u32) -> Self {
+        Self { flags, limits: DEFAULT_LIMITS, cache: 0 }
+    }
+
+    pub(super) fn reset(&mut self) {
+        if self.limits[HEAP_BYTES] != DEFAULT_LIMITS[HEAP_BYTES] {
+            device::soon(|device| device.reset_heap(DEFAULT_LIMITS[HEAP_BYTES]));
+        }
+        *self = Self::new(self.flags);
+    }
+}
+
+/// At most one way of waiting, and no unknown bit.
+pub(super) fn check_flags(flags: u32) -> Result<()> {
+    require(flags <= 0xff && (flags & 7).count_ones() <= 1)
+}
+
+pub(super) fn export(table: &mut Table) {
+    table.add("cuCtxGetFlags", |to: Out<u32>| to.set(Context::current()?.settings.lock().flags));
+    table.add("cuCtxSetFlags", |flags: u32| {
+        check_flags(flags)?;
+        Context::current()?.settings.lock().flags = flags;
+        Ok(())
+    });
+    table.add("cuCtxGetLimit cudaDeviceGetLimit cudaThreadGetLimit@12", |to: Out<u64>, which: u32| {
+        to.set(Context::current()?.settings.lock().limits[limit(which)?])
+    });
+    table.add("cuCtxSetLimit cudaDeviceSetLimit cudaThreadSetLimit@12", set_limit);
+    table.add("cuCtxGetCacheConfig cudaDeviceGetCacheConfig cudaThreadGetCacheConfig@12", |to: Out<u32>| {
+        to.set(Context::current()?.settings.lock().cache)
+    });
+    table.add("cuCtxSetCacheConfig cudaDeviceSetCacheConfig cudaThreadSetCacheConfig@12", |cache: u32| {
+        require(cache <= 3)?;
+        Context::current()?.settings.lock().cache = cache;
+        Ok(())
+    });
+    // Hopper's banks have one size, whatever is asked for.
+    table.add("cuCtxGetSharedMemConfig cudaDeviceGetSharedMemConfig", |to: Out<u32>| {
+        Context::current().and_then(|_| to.set(FOUR_BYTE_BANKS))
+    });
+    table.add("cuCtxSetSharedMemConfig cudaDeviceSetSharedMemConfig", |banks: u32| {
+        Context::current().and_then(|_| require(banks <= 2))
+    });
+    table.add("cuCtxResetPersistingL2Cache cudaCtxResetPersistingL2Cache", || Context::current().map(drop));
+    table.add(
+        "cuCtxGetStreamPriorityRange cudaDeviceGetStreamPriorityRange",
+        |least: Out<i32>, greatest: Out<i32>| {
+            Context::current()?;
+            least.set_if_given(*PRIORITIES.end());
+            greatest.set_if_given(*PRIORITIES.start());
+            Ok(())
+        },
+    );
+}
+
+fn limit(which: u32) -> Result<usize> {
+    match which as usize {
+        SYNCHRONISATION_DEPTH => Err(Error::UNSUPPORTED_LIMIT),
+        which => require(which < DEFAULT_LIMITS.len()).map(|()| which),
+    }
+}
+
+fn set_limit(which: u32, value: u64) -> Result<()> {
+    let (context, which) = (Context::current()?, limit(which)?);
+    context.synchronise()?;
+    let limits = &mut context.settings.lock().limits;
+    match which {
+        STACK_BYTES => require(value <= MOST_STACK_BYTES)?,
+        HEAP_BYTES if value > device::MEMORY_BYTES => return Err(Error::OUT_OF_MEMORY),
+        HEAP_BYTES if value != limits[which] => device::soon(move |device| device.reset_heap(value)),
+        _ => {}
+    }
+    limits[which] = value;
+    Ok(())
+}

@@ -1,0 +1,203 @@
+//! The runtime's copies.
+
+use super::Timing::{Asynchronous, Synchronous};
+use super::{ArrayLayout, Extent, Region, Transfer};
+use crate::error::{Error, Result, require, require_or};
+use crate::exports::Table;
+use crate::ffi::In;
+use crate::{device, modules};
+
+/// `cudaMemcpyKind`.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct Direction(u32);
+
+impl Direction {
+    const HOST_TO_HOST: u32 = 0;
+    const HOST_TO_DEVICE: u32 = 1;
+    const DEVICE_TO_HOST: u32 = 2;
+    const DEVICE_TO_DEVICE: u32 = 3;
+    const DEFAULT: u32 = 4;
+
+    /// Whether the destination and the source are said to be the device's.
+    pub(crate) fn claims(self) -> Result<(bool, bool)> {
+        match self.0 {
+            Self::HOST_TO_HOST | Self::DEFAULT => Ok((false, false)),
+            Self::HOST_TO_DEVICE => Ok((true, false)),
+            Self::DEVICE_TO_HOST => Ok((false, true)),
+            Self::DEVICE_TO_DEVICE => Ok((true, true)),
+            _ => Err(Error::INVALID_DIRECTION),
+        }
+    }
+
+    /// For a copy with an end that is always the device's.
+    pub(crate) fn check(self, to_device: bool, from_device: bool) -> Result<Self> {
+        let (to, from) = self.claims()?;
+        let fits = self.0 == Self::DEFAULT || (to || !to_device) && (from || !from_device);
+        require_or(fits, Error::INVALID_DIRECTION).map(|()| self)
+    }
+}
+
+/// `cudaPitchedPtr`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct PitchedPointer {
+    pub address: u64,
+    pub pitch: u64,
+    pub width: u64,
+    pub height: u64,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct VolumeEnd {
+    array: u64,
+    corner: [u64; 3],
+    pointer: PitchedPointer,
+}
+
+/// `cudaMemcpy3DParms`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct VolumeCopy {
+    from: VolumeEnd,
+    to: VolumeEnd,
+    extent: Extent,
+    direction: Direction,
+}
+
+/// `cudaMemcpy3DPeerParms`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct PeerCopy {
+    from: VolumeEnd,
+    from_device: i32,
+    to: VolumeEnd,
+    to_device: i32,
+    extent: Extent,
+}
+
+impl VolumeEnd {
+    fn array(&self) -> Result<Option<ArrayLayout>> {
+        require((self.array == 0) != (self.pointer.address == 0))?;
+        (self.array != 0).then(|| ArrayLayout::of(self.array)).transpose()
+    }
+
+    fn region(&self, array: Option<ArrayLayout>, extent: Extent, on_device: bool) -> Result<Region> {
+        let ([x, y, z], PitchedPointer { address, pitch, height, .. }) = (self.corner, self.pointer);
+        if let Some(array) = array {
+            return array.part([x.saturating_mul(array.element_bytes), y, z], extent);
+        }
+        require_or(extent.width <= pitch || extent.height <= 1 && extent.depth <= 1, Error::INVALID_PITCH)?;
+        require_or(extent.height <= height || extent.depth <= 1, Error::INVALID_PITCH)?;
+        Ok(Region::new(address, pitch, height, on_device).at(self.corner))
+    }
+}
+
+impl VolumeCopy {
+    pub(crate) fn transfer(&self) -> Result<Transfer> {
+        let (to, from) = (self.to.array()?, self.from.array()?);
+        let (to_device, from_device) = self.direction.check(to.is_some(), from.is_some())?.claims()?;
+        // With an array, the width counts its elements.
+        let element_bytes = to.as_ref().or(from.as_ref()).map_or(1, |array| array.element_bytes);
+        let extent = Extent { width: self.extent.width.saturating_mul(element_bytes), ..self.extent };
+        Ok(Transfer::new(
+            self.to.region(to, extent, to_device)?,
+            self.from.region(from, extent, from_device)?,
+            extent,
+        ))
+    }
+}
+
+impl PeerCopy {
+    fn transfer(self) -> Result<Transfer> {
+        let Self { from, from_device, to, to_device, extent } = self;
+        VolumeCopy { from, to, extent, direction: between(to_device, from_device)? }.transfer()
+    }
+}
+
+pub(super) fn export(table: &mut Table) {
+    table.add("cudaMemcpy", |to, from, bytes, way| line(to, from, bytes, way)?.submit(Synchronous));
+    table.add("cudaMemcpyAsync", |to, from, bytes, way, stream| {
+        line(to, from, bytes, way)?.submit(Asynchronous(stream))
+    });
+    table.add("cudaMemcpyPeer", |to, to_device, from, from_device, bytes| {
+        line(to, from, bytes, between(to_device, from_device)?)?.submit(Synchronous)
+    });
+    table.add("cudaMemcpyPeerAsync", |to, to_device, from, from_device, bytes, stream| {
+        line(to, from, bytes, between(to_device, from_device)?)?.submit(Asynchronous(stream))
+    });
+
+    table.add("cudaMemcpyToSymbol", |symbol, from, bytes, offset, way| {
+        to_symbol(symbol, from, bytes, offset, way)?.submit(Synchronous)
+    });
+    table.add("cudaMemcpyToSymbolAsync", |symbol, from, bytes, offset, way, stream| {
+        to_symbol(symbol, from, bytes, offset, way)?.submit(Asynchronous(stream))
+    });
+    table.add("cudaMemcpyFromSymbol", |to, symbol, bytes, offset, way| {
+        from_symbol(to, symbol, bytes, offset, way)?.submit(Synchronous)
+    });
+    table.add("cudaMemcpyFromSymbolAsync", |to, symbol, bytes, offset, way, stream| {
+        from_symbol(to, symbol, bytes, offset, way)?.submit(Asynchronous(stream))
+    });
+
+    table.add("cudaMemcpy2D", |to, to_pitch, from, from_pitch, width, height, way| {
+        plane((to, to_pitch), (from, from_pitch), Extent::plane(width, height), way)?.submit(Synchronous)
+    });
+    table.add("cudaMemcpy2DAsync", |to, to_pitch, from, from_pitch, width, height, way, stream| {
+        plane((to, to_pitch), (from, from_pitch), Extent::plane(width, height), way)?
+            .submit(Asynchronous(stream))
+    });
+    table.add("cudaMemcpy3D", |copy: In<VolumeCopy>| copy.get()?.transfer()?.submit(Synchronous));
+    table.add("cudaMemcpy3DAsync", |copy: In<VolumeCopy>, stream| {
+        copy.get()?.transfer()?.submit(Asynchronous(stream))
+    });
+    table.add("cudaMemcpy3DPeer", |copy: In<PeerCopy>| copy.get()?.transfer()?.submit(Synchronous));
+    table.add("cudaMemcpy3DPeerAsync", |copy: In<PeerCopy>, stream| {
+        copy.get()?.transfer()?.submit(Asynchronous(stream))
+    });
+}
+
+fn between(to_device: i32, from_device: i32) -> Result<Direction> {
+    device::check(to_device).and(device::check(from_device)).map(|()| Direction(Direction::DEVICE_TO_DEVICE))
+}
+
+pub(crate) fn line(to: u64, from: u64, bytes: u64, direction: Direction) -> Result<Transfer> {
+    let (to_device, from_device) = direction.claims()?;
+    Ok(Transfer::line(Region::line(to, to_device), Region::line(from, from_device), bytes))
+}
+
+fn plane(to: (u64, u64), from: (u64, u64), extent: Extent, direction: Direction) -> Result<Transfer> {
+    let (to_device, from_device) = direction.claims()?;
+    require_or(extent.height <= 1 || extent.width <= to.1.min(from.1), Error::INVALID_PITCH)?;
+    Ok(Transfer::new(
+        Region::new(to.0, to.1, 0, to_device),
+        Region::new(from.0, from.1, 0, from_device),
+        extent,
+    ))
+}
+
+pub(crate) fn to_symbol(
+    symbol: u64,
+    from: u64,
+    bytes: u64,
+    offset: u64,
+    direction: Direction,
+) -> Result<Transfer> {
+    line(in_symbol(symbol, offset, bytes)?, from, bytes, direction.check(true, false)?)
+}
+
+pub(crate) fn from_symbol(
+    to: u64,
+    symbol: u64,
+    bytes: u64,
+    offset: u64,
+    direction: Direction,
+) -> Result<Transfer> {
+    line(to, in_symbol(symbol, offset, bytes)?, bytes, direction.check(false, true)?)
+}
+
+fn in_symbol(symbol: u64, offset: u64, bytes: u64) -> Result<u64> {
+    let variable = modules::variable_of(symbol)?;
+    require(offset.saturating_add(bytes) <= variable.size).map(|()| variable.address + offset)
+}

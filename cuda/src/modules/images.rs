@@ -1,0 +1,165 @@
+//! From what a program hands over as code, to a parsed module.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use ptxemu_parser::image::{self, Unit};
+use ptxemu_parser::ir;
+
+use crate::error::{Error, Result};
+use crate::ffi::{In, Out, Text};
+use crate::tool::tool;
+
+/// Later versions of PTX 9 add instructions, which are refused by name if they are reached.
+const LATEST_MAJOR_VERSION: u32 = 9;
+
+/// What nvcc puts round a fatbin: `__fatBinC_Wrapper_t`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Wrapper {
+    magic: [u8; 4],
+    version: u32,
+    fatbin: In<u8>,
+    /// After a device link, the fatbins that were linked, ended by a null. Only those have PTX.
+    linked: In<In<u8>>,
+}
+
+impl Wrapper {
+    const MAGIC: [u8; 4] = 0x4662_43b1u32.to_le_bytes();
+    const LINKED: u32 = 2;
+
+    /// No byte is read after one that differs, since a short text may end there.
+    fn at(start: In<u8>) -> Option<Self> {
+        let is_one = Self::MAGIC.iter().enumerate().all(|(nth, &byte)| start.nth(nth).get() == Ok(byte));
+        is_one.then(|| start.cast().get().ok()).flatten()
+    }
+}
+
+/// The PTX of one module, in one unit for each source file.
+pub(super) struct Image {
+    name: String,
+    units: Vec<Unit>,
+}
+
+impl Image {
+    pub(super) fn in_file(path: Text) -> Result<Self> {
+        let path = Path::new(OsStr::from_bytes(path.bytes()?));
+        let bytes = std::fs::read(path).map_err(|_| Error::FILE_NOT_FOUND)?;
+        Self::of(path.display().to_string(), image::extract(&bytes))
+    }
+
+    pub(super) fn at(start: In<u8>) -> Result<Self> {
+        static LOADED: AtomicU32 = AtomicU32::new(0);
+        start.get()?;
+        let units = match Wrapper::at(start) {
+            Some(Wrapper { version: Wrapper::LINKED, linked, .. }) if !linked.is_null() => {
+                let fatbins = (0..).map_while(|nth| linked.nth(nth).get().ok().filter(|it| !it.is_null()));
+                let units: Vec<_> =
+                    fatbins.flat_map(extract).flatten().filter(|it| !it.is_device_runtime()).collect();
+                if units.is_empty() { Err(image::Error::OnlyMachineCode) } else { Ok(units) }
+            }
+            Some(wrapper) => extract(wrapper.fatbin),
+            None => extract(start),
+        };
+        let source =
+            units.as_ref().ok().and_then(|units| Path::new(units.first()?.name.as_ref()?).file_stem());
+        let number = LOADED.fetch_add(1, Relaxed) + 1;
+        let stem = source.map_or_else(|| format!("module-{number}"), |stem| stem.display().to_string());
+        Self::of(format!("{stem}.ptx"), units)
+    }
+
+    fn of(name: String, units: std::result::Result<Vec<Unit>, image::Error>) -> Result<Self> {
+        let units = units.map_err(|error| {
+            let lacks_ptx = matches!(error, image::Error::OnlyMachineCode | image::Error::OnlyLtoIr);
+            let code = if lacks_ptx { Error::NO_BINARY_FOR_GPU } else { Error::INVALID_IMAGE };
+            code.because(format!("a module can't be loaded: {error}"))
+        })?;
+        Ok(Self { name, units })
+    }
+
+    pub(super) fn parse(self, log: Log) -> Result<Arc<ir::Module>> {
+        let Self { name, units } = self;
+        let refuse = |code: Error, why: String| {
+            log.write_errors(&why);
+            code.because(format!("{name} can't be loaded: {why}"))
+        };
+        if let Some(target) = units.iter().find(|unit| unit.is_too_new()).and_then(|unit| unit.architecture) {
+            return Err(refuse(
+                Error::INVALID_PTX,
+                format!("it is for sm_{target}, and the device is an sm_90"),
+            ));
+        }
+        let module = tool().parse(&name, link(units)?).map_err(|why| {
+            log.write_errors(&why);
+            Error::INVALID_PTX
+        })?;
+        let (major, minor) = module.version;
+        if major > LATEST_MAJOR_VERSION {
+            return Err(refuse(
+                Error::UNSUPPORTED_PTX_VERSION,
+                format!("there is no PTX {major}.{minor} yet"),
+            ));
+        }
+        let bodies = module.functions.iter().filter_map(|function| function.body.as_ref());
+        if let Some(unknown) = bodies.flat_map(|body| &body.instructions).find(|it| it.opcode().is_none()) {
+            return Err(refuse(
+                Error::INVALID_PTX,
+                format!("line {} has no instruction of PTX", unknown.span.line),
+            ));
+        }
+        log.write_errors("");
+        Ok(module)
+    }
+}
+
+fn link(mut units: Vec<Unit>) -> Result<String> {
+    units
+        .pop()
+        .filter(|_| units.is_empty())
+        .map(|unit| unit.ptx)
+        .ok_or_else(|| Error::unsupported("linking PTX"))
+}
+
+fn extract(start: In<u8>) -> std::result::Result<Vec<Unit>, image::Error> {
+    let first = |count| start.bytes(count).unwrap_or_default();
+    match image::length(first)? {
+        Some(length) => image::extract(first(length)),
+        None => image::extract(start.text().bytes().unwrap_or_default()),
+    }
+}
+
+/// Where the program wants the compiler's errors: a buffer, and its size, which becomes the length of the text.
+#[derive(Clone, Copy)]
+pub(super) struct Log(Option<(Out<u8>, Out<u64>)>);
+
+impl Log {
+    pub(super) const NONE: Self = Self(None);
+
+    /// Of the `CUjit_option`s, the others steer a compiler that isn't there.
+    pub(super) fn from_options(count: u32, options: In<u32>, values: Out<u64>) -> Result<Self> {
+        const WALL_TIME: u32 = 2;
+        const INFO_BUFFER: u32 = 3;
+        const ERROR_BUFFER: u32 = 5;
+        const SYMBOL_NAMES: u32 = 17;
+        let options = options.list(count as usize)?;
+        let value = |option: u32| options.iter().position(|&it| it == option).map(|nth| values.nth(nth));
+        let log =
+            |option| Self(value(option).and_then(|it| it.cast().input().get().ok()).zip(value(option + 1)));
+        if value(SYMBOL_NAMES).is_some() {
+            return Err(Error::unsupported("CU_JIT_GLOBAL_SYMBOL_NAMES"));
+        }
+        value(WALL_TIME).iter().for_each(|time| time.set_if_given(0));
+        log(INFO_BUFFER).write_errors("");
+        Ok(log(ERROR_BUFFER))
+    }
+
+    pub(super) fn write_errors(self, text: &str) {
+        if let Some((buffer, size)) = self.0 {
+            let room = size.cast::<u32>().input().get().unwrap_or(0);
+            size.set_if_given(buffer.set_text(room as usize, text).unwrap_or(0) as u64);
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Memory that the host owns or reaches while kernels run, as a CUDA driver needs it.
+
+use std::ptr::NonNull;
+
+use super::Device;
+use crate::memory::Heap;
+use crate::{Allocation, Error};
+
+impl Device {
+    /// Lets kernels reach the host's `bytes` as a buffer at `address`, until that is [freed](Self::free). The address
+    /// lies in [`MAPPED`](ptxemu_trace::address::MAPPED), or is the bytes' own.
+    ///
+    /// # Errors
+    /// If those addresses are taken, or differ from the host's in the lowest six bits.
+    ///
+    /// # Safety
+    /// The bytes must stay valid for reads and writes while they are mapped. Nothing may write them while a slice from
+    /// [`bytes`](Self::bytes) or [`bytes_mut`](Self::bytes_mut) is in use.
+    pub unsafe fn map(&mut self, name: &str, address: u64, bytes: NonNull<[u8]>) -> Result<(), Error> {
+        // SAFETY: the caller's promise.
+        unsafe { self.global.map(name, address, bytes) }
+    }
+
+    /// The buffer or variable that holds an address.
+    pub fn allocation(&self, address: u64) -> Option<&Allocation> {
+        self.global.allocation(address)
+    }
+
+    /// Where the host keeps part of a buffer or a variable. The bytes stay there until they are freed.
+    ///
+    /// # Errors
+    /// If they aren't all in one buffer or variable.
+    pub fn host_bytes(&self, address: u64, size: u64) -> Result<NonNull<[u8]>, Error> {
+        self.global.host_bytes(address, size)
+    }
+
+    /// Says whether the host has given these bytes contents, if it didn't go through [`bytes_mut`](Self::bytes_mut).
+    pub fn set_written(&mut self, bytes: std::ops::Range<u64>, written: bool) {
+        self.unwritten.remove(bytes.clone());
+        if !written {
+            self.unwritten.insert(bytes);
+        }
+    }
+
+    /// Empties the heap of device `malloc`, and gives it a new size.
+    pub fn reset_heap(&mut self, bytes: u64) {
+        (self.heap, self.options.heap_bytes) = (Heap::new(bytes), bytes);
+    }
+}
