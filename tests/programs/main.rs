@@ -4,6 +4,7 @@
 
 mod commands;
 mod libraries;
+mod streams;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -40,6 +40,7 @@ pub struct Device {
     heap: Heap,
     unwritten: Unwritten,
     pool: Pool,
+    workspace: Option<u64>,
     next_function_address: u64,
     grids: Grids,
 }
@@ -65,6 +66,7 @@ impl Device {
             heap,
             unwritten: Unwritten::default(),
             pool,
+            workspace: None,
             next_function_address,
             grids: Grids::default(),
         }
@@ -150,11 +152,7 @@ impl Device {
             )));
         }
         let shared = kernel.layout().shared(launch.shared_bytes);
-        let workspace = if launch.cooperative {
-            self.allocate("the grid's workspace", Self::WORKSPACE_BYTES)?
-        } else {
-            0
-        };
+        let workspace = if launch.cooperative { self.fresh_workspace()? } else { 0 };
         if !generators.is_empty() {
             let mut info = LaunchInfo::new(kernel.code().clone(), shape.grid, shape.block);
             (info.cluster_dim, info.shared_bytes) = (shape.cluster, shape.shared_bytes);
@@ -210,10 +208,17 @@ impl Device {
             (counts, printed, fault.map_or(Ok(()), |fault| Err(Error::Fault(fault))))
         });
         generators.iter_mut().for_each(|generator| generator.end_launch());
-        if launch.cooperative {
-            self.free(workspace)?;
-        }
         ran
+    }
+
+    /// One buffer serves every launch, since addresses are never used again and would run out.
+    fn fresh_workspace(&mut self) -> Result<u64, Error> {
+        let address = match self.workspace {
+            Some(address) => address,
+            None => self.allocate("the grid's workspace", Self::WORKSPACE_BYTES)?,
+        };
+        self.workspace = Some(address);
+        self.bytes_mut(address, Self::WORKSPACE_BYTES).map(|bytes| bytes.fill(0)).map(|()| address)
     }
 
     /// How to lower the kernel for these generators, and who gets which events.
