@@ -2,8 +2,11 @@
 
 #![cfg(has_exec)]
 
+mod captures;
 mod commands;
 mod libraries;
+mod options;
+mod reports;
 mod streams;
 
 use std::fs;
@@ -25,12 +28,20 @@ impl Project {
         project
     }
 
-    #[allow(dead_code)]
     /// It has the program `./main`, built from this text and linked to the driver.
     #[track_caller]
     fn with_program(source: &str) -> Self {
         let project = Self::new();
         project.build("main", source, "-lcuda");
+        project
+    }
+
+    /// As [`with_program`](Self::with_program), beside `kernels.ptx` and its source.
+    #[track_caller]
+    fn with_kernels(source: &str) -> Self {
+        let project = Self::with_program(source);
+        project.write("kernels.ptx", include_str!("kernels.ptx"));
+        project.write("kernels.c", include_str!("kernels.c"));
         project
     }
 

@@ -62,6 +62,11 @@ impl Ptx {
         find_kernel(std::slice::from_ref(self), self.path(), name).map(|(_, id)| id)
     }
 
+    #[cfg(has_exec)]
+    pub(crate) fn text(&self) -> &str {
+        &self.source.text
+    }
+
     /// Whether `code` is of its module.
     pub(crate) fn holds(&self, code: &KernelCode) -> bool {
         std::ptr::eq(&*self.module, code.module())

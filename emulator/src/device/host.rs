@@ -2,6 +2,8 @@
 
 use std::ptr::NonNull;
 
+use ptxemu_trace::address::HEAP;
+
 use super::Device;
 use crate::memory::Heap;
 use crate::{Allocation, Error};
@@ -21,9 +23,12 @@ impl Device {
         unsafe { self.global.map(name, address, bytes) }
     }
 
-    /// The buffer or variable that holds an address.
-    pub fn allocation(&self, address: u64) -> Option<&Allocation> {
-        self.global.allocation(address)
+    /// The buffer, variable or block from device `malloc` that holds an address.
+    pub fn allocation(&self, address: u64) -> Option<Allocation> {
+        match HEAP.contains(&address) {
+            true => self.heap.block_beside(address).filter(|it| address.wrapping_sub(it.address) < it.size),
+            false => self.global.allocation(address).cloned(),
+        }
     }
 
     /// Where the host keeps part of a buffer or a variable. The bytes stay there until they are freed.

@@ -1,11 +1,12 @@
+use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use ptxemu_parser::ir::{Function, FunctionId, Module};
-use ptxemu_trace::KernelCode;
+use ptxemu_parser::ir::{Function, FunctionId, Initialiser, Module, Symbol, Variable};
+use ptxemu_trace::{Allocation, KernelCode};
 
-use super::{KernelLayout, Symbols};
+use super::{KernelLayout, Symbols, mentioned_variables};
 use crate::Error;
 use crate::lower::{Link, Variant, lower};
 use crate::program::Program;
@@ -49,6 +50,24 @@ impl Kernel {
             let offset = self.0.layout.parameters[id];
             offset..offset.saturating_add(self.0.code.module()[*id].size())
         })
+    }
+
+    /// The `.global` and `.const` variables that its code names, and those that their initialisers do.
+    pub fn variables(&self) -> impl Iterator<Item = (&Variable, &Allocation)> {
+        let Shared { module, code, symbols, .. } = &*self.0;
+        let bodies = code.functions().iter().filter_map(|&(id, _)| module[id].body.as_ref());
+        let (mut pending, mut found) =
+            (Vec::from_iter(bodies.flat_map(mentioned_variables)), BTreeSet::new());
+        while let Some(id) = pending.pop() {
+            if !found.insert(id) {
+                continue;
+            }
+            pending.extend(module[id].initialiser.iter().flatten().filter_map(|scalar| match scalar {
+                Initialiser::Address { symbol: Symbol::Variable(id), .. } => Some(*id),
+                _ => None,
+            }));
+        }
+        found.into_iter().filter_map(|id| Some((&module[id], symbols.allocation(id)?)))
     }
 
     /// The bytes of shared memory that its variables take.

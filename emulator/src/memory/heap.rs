@@ -93,7 +93,7 @@ impl Heap {
     }
 
     /// A live block within half a gap of the address.
-    pub(super) fn block_beside(&self, address: u64) -> Option<Allocation> {
+    pub(crate) fn block_beside(&self, address: u64) -> Option<Allocation> {
         let (&start, &(_, size)) = self.books().blocks.range(..=address + Self::GAP / 2).next_back()?;
         let block = Allocation::new("malloc".into(), Space::Global, start, size);
         (address < start + size + Self::GAP / 2).then_some(block)

@@ -156,6 +156,12 @@ pub(super) struct ExecArgs {
     /// Watch only this kernel, by its mangled or demangled name, in which * stands for any text; may be repeated
     #[arg(long = "kernel", value_name = "NAME")]
     pub(super) kernels: Vec<String>,
+    /// Save each watched launch in a folder of its own there, for `ptxemu run` to replay
+    #[arg(long, value_name = "DIR")]
+    pub(super) capture: Option<PathBuf>,
+    /// Capture only the first N launches
+    #[arg(long, value_name = "N", requires = "capture")]
+    pub(super) capture_limit: Option<u64>,
     #[command(flatten)]
     pub(super) options: RunOptions,
 }

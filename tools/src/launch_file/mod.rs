@@ -16,6 +16,8 @@ pub(crate) use argument::Argument;
 pub(crate) use bounds::Referee;
 pub(crate) use buffers::{Buffer, Buffers, Home};
 pub use flags::Flags;
+#[cfg(has_exec)]
+pub(crate) use update::quoted;
 
 use crate::emulator::{Launch, Options};
 use crate::parser::ir::FunctionId;

@@ -196,6 +196,6 @@ fn values(array: &Array<'_>, on_several_lines: bool) -> Option<String> {
 }
 
 /// JSON's escapes are all TOML's too.
-fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use super::choice;
 use super::kernels::Kernels;
 use super::records::{Covered, Failure, Found, LaunchEntry, Output, Said, Seen, Told};
 use super::spool::Spool;
+use super::{capture, choice};
 use crate::cli::analyzers::{self, Lcov};
 use crate::cli::args::ExecArgs;
 use crate::cli::checkers;
@@ -38,7 +38,14 @@ struct Gatherer<'a> {
 pub(super) fn conclude(console: &mut Console, args: &ExecArgs, spool: &Spool) {
     let report = Gathered { format: crate::report::FORMAT, ..Gathered::default() };
     let mut gatherer = Gatherer { console, args, spool, report };
-    let steps = [Gatherer::outputs, Gatherer::names, Gatherer::results, Gatherer::coverage, Gatherer::report];
+    let steps = [
+        Gatherer::outputs,
+        Gatherer::names,
+        Gatherer::captures,
+        Gatherer::results,
+        Gatherer::coverage,
+        Gatherer::report,
+    ];
     for step in steps {
         if let Err(error) = step(&mut gatherer) {
             gatherer.console.fail(&error);
@@ -105,6 +112,14 @@ impl Gatherer<'_> {
         let patterns = self.args.kernels.iter().filter_map(|pattern| choice::unmatched(pattern, &kernels));
         let find = |watchpoint| analyzers::find(watchpoint, variables.iter().map(String::as_str), None).err();
         patterns.chain(options.analyzers.watch.iter().filter_map(find)).for_each(|error| self.note(error));
+        Ok(())
+    }
+
+    fn captures(&mut self) -> Result<()> {
+        let Some(folder) = &self.args.capture else { return Ok(()) };
+        let (summary, notes) = capture::summary(self.spool, folder)?;
+        notes.into_iter().for_each(|note| self.note(note));
+        self.say(&summary);
         Ok(())
     }
 

@@ -4,6 +4,7 @@
 //! leads to them, and [`gather`]s the results. Each [`process`] that uses CUDA loads this crate as a shared library,
 //! and writes to the [`spool`].
 
+mod capture;
 mod choice;
 mod command;
 mod entry;
@@ -42,6 +43,7 @@ fn run(console: &mut Console, args: &ExecArgs, arguments: Vec<OsString>, core: &
         return Ok(0);
     }
     prepare(&args.options)?;
+    args.capture.as_deref().map(capture::prepare).transpose()?;
     let folder = std::env::current_dir().map_err(|error| Error::reading(".".as_ref(), error))?;
     let spool = Spool::create(&Request { arguments, folder: folder.into(), stderr: spool::stderr_id() })?;
     let ending = command::run(&args.command, environment::variables(&libraries, spool.path()))?;

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
+use super::capture::{self, Capture};
 use super::process::Process;
 use super::records::{Covered, Example, Found, Group, LaunchEntry, Output, Rank, Said, Seen, Tally, Told};
 use super::{choice, traces};
@@ -29,6 +30,8 @@ pub(super) struct Observer {
     variables: BTreeSet<String>,
     /// How often each finding had happened when it was last recorded.
     counts: BTreeMap<Group, u64>,
+    /// The launch that waits for its results.
+    capture: Option<Capture>,
 }
 
 struct Known {
@@ -46,6 +49,7 @@ impl Observer {
             kernels: FxHashMap::default(),
             variables: BTreeSet::new(),
             counts: BTreeMap::new(),
+            capture: None,
         };
         observer.create_analyzers();
         observer
@@ -55,9 +59,35 @@ impl Observer {
     pub(super) fn launch(&mut self, device: &mut Device, tree: &mut GridTree) -> Result<(), emulator::Error> {
         while let Some(grid) = tree.upcoming() {
             let (kernel, launch) = (grid.kernel().clone(), grid.launch().clone());
-            self.run_next(device, tree, &kernel, &launch)?;
+            let (is_chosen, is_child) = (self.prepare(&kernel), grid.lineage().parent.is_some());
+            let is_captured = is_chosen && self.begin_capture(device, &kernel, &launch);
+            self.run_next(device, tree, &kernel, &launch, is_chosen).inspect_err(|_| self.capture = None)?;
+            // What a child's own children do can't be told from what its siblings do.
+            if is_captured && is_child {
+                self.end_capture(device, !capture::may_have_children(kernel.code()));
+            }
         }
+        self.end_capture(device, true);
         Ok(())
+    }
+
+    /// A launch isn't captured if its ancestor is being.
+    fn begin_capture(&mut self, device: &Device, kernel: &Kernel, launch: &Launch) -> bool {
+        if self.process.args.capture.is_none() || self.capture.is_some() {
+            return false;
+        }
+        let begun =
+            self.module(kernel.code()).map(|ptx| Capture::begin(self.process, device, &ptx, kernel, launch));
+        self.capture = begun.and_then(|begun| begun.inspect_err(|error| self.process.fail(error)).ok()?);
+        self.capture.is_some()
+    }
+
+    fn end_capture(&mut self, device: &Device, has_results: bool) {
+        if let Some(Err(error)) =
+            self.capture.take().filter(|_| has_results).map(|it| it.expect_results(device))
+        {
+            self.process.fail(&error);
+        }
     }
 
     fn run_next(
@@ -66,8 +96,8 @@ impl Observer {
         tree: &mut GridTree,
         kernel: &Kernel,
         launch: &Launch,
+        is_chosen: bool,
     ) -> Result<(), emulator::Error> {
-        let is_chosen = self.prepare(kernel);
         let start = Instant::now();
         let Some(outcome) = device.run_next(tree, &mut self.instruments.generators(is_chosen)) else {
             return Ok(());
@@ -75,6 +105,7 @@ impl Observer {
         let mut launched = Launched::new(kernel, launch, &outcome, start.elapsed());
         if !outcome.printed.is_empty() {
             self.process.print(&outcome.printed);
+            self.capture.iter_mut().for_each(|capture| capture.printed.extend(&outcome.printed));
         }
         launched.result = outcome.result.clone().map_err(|error| match self.module(kernel.code()) {
             Some(ptx) => explain(error, &ptx),

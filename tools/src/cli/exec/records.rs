@@ -21,7 +21,7 @@ macro_rules! tags {
 
 tags! {
     LaunchEntry = "launch", Tally = "tally", Failure = "failure", Found = "found", Covered = "covered", Seen = "seen",
-    Said = "said", Output = "output",
+    Said = "said", Captured = "captured", Output = "output",
 }
 
 /// A launch as the report has it.
@@ -107,6 +107,15 @@ pub(super) struct Covered(pub(super) Vec<CoveragePart>);
 pub(super) enum Seen {
     Kernel(String),
     Variable(String),
+}
+
+/// A launch has been saved.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Captured {
+    pub(super) kernel: String,
+    pub(super) folder: String,
+    /// Why it can't be replayed.
+    pub(super) obstacles: Vec<String>,
 }
 
 /// A plugin's last words.
