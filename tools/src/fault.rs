@@ -11,7 +11,8 @@ const MAX_NOTES: usize = 12;
 /// The characters of a source line that are shown.
 const MAX_QUOTED: usize = 160;
 
-pub(crate) fn explain(error: emulator::Error, ptx: &Ptx) -> Error {
+/// An error of the device, pointed at the PTX that it is about.
+pub fn explain(error: emulator::Error, ptx: &Ptx) -> Error {
     match error {
         emulator::Error::Module { span, message } => ptx.place(span).error(message),
         emulator::Error::Fault(fault) => explain_fault(*fault, ptx),

@@ -40,7 +40,7 @@ pub fn nearest<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> O
 }
 
 /// The error for a name that isn't among the known ones. It offers the nearest, or else lists a few.
-pub(crate) fn unknown<'a>(what: &str, written: &str, known: impl IntoIterator<Item = &'a str>) -> Error {
+pub fn unknown<'a>(what: &str, written: &str, known: impl IntoIterator<Item = &'a str>) -> Error {
     const MAX_LISTED: usize = 16;
     let known: Vec<_> = known.into_iter().collect();
     let error = Error::new(format!("unknown {what} `{written}`"));

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use crate::emulator::{Device, GridTree, Grids, Kernel, Launch, LoadedModule, Options, Outcome};
 use crate::fault::{explain, explain_finding};
 use crate::launch_file::{Buffer, Home, Plan, Referee, Step};
+use crate::parser::ir::FunctionId;
 use crate::trace::analyzers::Settings;
 use crate::trace::checkers::Finding;
 use crate::trace::{Dim3, KernelCode, Lineage, TraceGenerator};
@@ -59,8 +60,8 @@ pub struct Launched {
 }
 
 impl Launched {
-    /// A launch that the device refused never began, and the analyzers still hold the one before.
-    pub(crate) fn began(&self) -> bool {
+    /// Whether it began. One that the device refused didn't, and the analyzers still hold the one before.
+    pub fn began(&self) -> bool {
         self.result.as_ref().err().is_none_or(|error| error.fault().is_some())
     }
 
@@ -97,7 +98,28 @@ impl Run {
         let addresses = plan.buffers.list.iter().map(place).collect::<Result<Vec<_>>>()?;
         let launches = plan.steps.iter().map(|step| prepare(step, &modules[step.module], &addresses));
         let launches = launches.collect::<Result<_>>()?;
-        Ok(Self {
+        Ok(Self::start(plan, device, addresses, launches))
+    }
+
+    /// One launch on a device whose memory the caller manages, and takes back with `into_device`.
+    #[doc(hidden)]
+    pub fn on_device(
+        device: Device,
+        (ptx, id): (&crate::Ptx, FunctionId),
+        kernel: Kernel,
+        launch: Launch,
+    ) -> Self {
+        let plan = Plan::single(ptx, id, launch.clone(), Vec::new());
+        Self::start(Arc::new(plan), device, Vec::new(), vec![(kernel, launch)])
+    }
+
+    #[doc(hidden)]
+    pub fn into_device(self) -> Device {
+        self.device
+    }
+
+    fn start(plan: Arc<Plan>, device: Device, addresses: Vec<u64>, launches: Vec<(Kernel, Launch)>) -> Self {
+        Self {
             plan,
             device,
             addresses,
@@ -106,7 +128,7 @@ impl Run {
             tree: None,
             printed: Vec::new(),
             referee: Referee::default(),
-        })
+        }
     }
 
     /// Has each launch run only these blocks, as [`Launch::only_blocks`] numbers them.

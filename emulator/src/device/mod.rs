@@ -77,6 +77,12 @@ impl Device {
         &self.options
     }
 
+    /// Changes them for the launches to come, and ends its worker threads. The heap keeps its size.
+    pub fn set_options(&mut self, options: Options) {
+        self.pool = Pool::new(options.threads);
+        self.options = Options { heap_bytes: self.options.heap_bytes, ..options };
+    }
+
     /// Gives the address of a new buffer of zeros, aligned to 256 bytes. Faults call the buffer by `name`.
     ///
     /// # Errors

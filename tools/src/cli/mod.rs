@@ -7,6 +7,7 @@ mod checkers;
 mod console;
 #[cfg(has_exec)]
 mod exec;
+pub mod front;
 mod input;
 mod inspect;
 mod instruments;

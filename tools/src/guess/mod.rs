@@ -5,6 +5,7 @@
 
 mod arguments;
 mod flow;
+mod meaning;
 mod roles;
 mod scan;
 mod search;
@@ -13,6 +14,7 @@ mod trial;
 
 use std::sync::Arc;
 
+pub use meaning::{Meaning, meanings};
 use roles::{Parameter, Role};
 use shape::Shapes;
 

@@ -41,6 +41,12 @@ pub(super) fn parameters(module: &Module, kernel: &Function, flow: &Flow) -> Vec
     kernel.parameters.iter().map(|&id| judge.parameter(id, &module[id])).collect()
 }
 
+/// Whether the type of a pointer's elements rests on an instruction that states one.
+pub(super) fn has_typed_access(flow: &Flow, pointer: VariableId) -> bool {
+    let offsets = flow.after(&[Node::Slot(pointer, 0)], &[Link::Copy, Link::Offset]);
+    offsets.iter().flat_map(|(_, uses)| &uses.accesses).any(|access| access.ty.is_some())
+}
+
 const COMPUTED: &[Link] = &[Link::Copy, Link::Offset, Link::Derived];
 
 struct Judge<'a> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::argument::{Packer, check_count};
 use super::buffers::unknown_init;
 use super::node::{Node, parse_value};
-use super::{Argument, Buffers, LaunchFile, Plan, Step};
+use super::{Argument, Buffers, LaunchFile, Plan};
 use crate::data::{Contents, Number};
 use crate::emulator::Launch;
 use crate::names::{shell_word, unknown};
@@ -94,10 +94,8 @@ impl LaunchFile {
         shape.cluster = flags.cluster;
         shape.shared_bytes = flags.shared.unwrap_or(0);
         shape.cooperative = flags.cooperative;
-        let steps =
-            vec![Step { module: 0, kernel, shape, arguments, repeat: 1, bounds: Vec::new(), place: None }];
         let outputs = (0..buffers.list.len()).collect();
-        Ok(Plan { modules: vec![ptx.clone()], buffers, outputs, steps, ..Plan::default() }.into())
+        Ok(Plan { buffers, outputs, ..Plan::single(ptx, kernel, shape, arguments) }.into())
     }
 }
 

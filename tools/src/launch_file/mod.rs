@@ -115,6 +115,14 @@ impl LaunchFile {
     }
 }
 
+impl Plan {
+    /// One launch, and no buffers.
+    pub(crate) fn single(ptx: &Ptx, kernel: FunctionId, shape: Launch, arguments: Vec<Argument>) -> Self {
+        let step = Step { module: 0, kernel, shape, arguments, repeat: 1, bounds: Vec::new(), place: None };
+        Self { modules: vec![ptx.clone()], steps: vec![step], ..Self::default() }
+    }
+}
+
 impl From<Plan> for LaunchFile {
     fn from(plan: Plan) -> Self {
         Self { plan: Arc::new(plan) }
