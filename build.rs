@@ -32,8 +32,10 @@ fn main() {
     for (name, symbols, number) in SHARED {
         shared_library(&out, name, compiler(&out, symbols, number));
     }
-    let mut archive = compiler(&out, "runtime-13", 13);
-    archive.define("STATIC", None).files(SOURCES).out_dir(&out).compile("cudart_static");
+    for version in [12, 13] {
+        let mut archive = compiler(&out, &format!("runtime-{version}"), version);
+        archive.define("STATIC", None).files(SOURCES).compile("cudart_static");
+    }
 }
 
 /// A compiler for which `symbols.inc` holds that list.
@@ -43,7 +45,7 @@ fn compiler(out: &Path, symbols: &str, number: u32) -> cc::Build {
     let lines: String = names.lines().map(|name| format!("function {name}\n")).collect();
     fs::create_dir_all(&folder).and_then(|()| fs::write(folder.join("symbols.inc"), lines)).unwrap();
     let mut build = cc::Build::new();
-    build.include(folder).define("LIBRARY", &*number.to_string());
+    build.include(&folder).out_dir(folder).define("LIBRARY", &*number.to_string());
     build.pic(true).opt_level(1).debug(false).cargo_metadata(false);
     build
 }

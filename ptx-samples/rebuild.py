@@ -103,6 +103,7 @@ def compile_to_ptx(source: Path) -> None:
 
 
 if __name__ == "__main__":
-    for sample in [Path(name) for name in sys.argv[1:]] or sorted(Path(__file__).parent.rglob("*.cu")):
+    every_sample = sorted(case.with_suffix(".cu") for case in Path(__file__).parent.rglob("*.toml"))
+    for sample in [Path(name) for name in sys.argv[1:]] or every_sample:
         compile_to_ptx(sample)
         write_expectation(sample.with_suffix(".toml"))

@@ -21,6 +21,22 @@ fn a_function_that_we_lack_fails_by_name_in_every_runtime() {
 }
 
 #[test]
+fn the_runtime_to_link_is_that_of_the_compiler() {
+    let project = Project::new();
+    let source = "int cudaRuntimeGetVersion(int *);\nint main(void) { int v; return cudaRuntimeGetVersion(&v) ? 1 : v / 1000; }";
+    project.write("main.c", source);
+    for (release, library) in [(12, "cudart"), (12, "cudart_static"), (13, "cudart_static")] {
+        let script = format!(
+            "printf '#!/bin/sh\necho Cuda compilation tools, release {release}.4, V1' >nvcc; chmod +x nvcc"
+        );
+        project.shell("", &script, 0);
+        let mut command = project.command("exec -- sh -c");
+        command.arg(format!("cc main.c -l{library} -ldl && ./a.out")).env("CUDACXX", project.path("nvcc"));
+        Finished::of(&mut command, release);
+    }
+}
+
+#[test]
 fn outside_exec_the_static_runtime_says_how_to_run_the_program() {
     let project = Project::new();
     project.build("main", LACKING, "-lcudart_static -ldl");

@@ -28,6 +28,7 @@ pub(super) fn variables(libraries: &Path, spool: &Path) -> Vec<(&'static str, Os
         unless_set("NVTX_INJECTION64_PATH", core),
         // These would hand over machine code alone.
         unless_set("NUMBA_CUDA_DEBUGINFO", "1"),
+        append("PYTHONWARNINGS", "ignore:debug=True with opt=True", ","),
         unless_set("CUPY_COMPILE_WITH_PTX", "1"),
     ]
 }

@@ -9,39 +9,44 @@ use std::{env, io};
 
 use rustc_hash::FxBuildHasher;
 
-use crate::{Error, Result};
+use crate::{AtomicFile, Error, Result};
 
 /// The emulator itself, to which the other libraries lead.
 pub(super) const CORE: &str = "libptxemu.so";
+const DRIVER: &str = "libcuda.so.1";
 pub(super) const RUNTIMES: [&str; 2] = ["libcudart.so.13", "libcudart.so.12"];
 
 macro_rules! built {
-    ($($name:literal),*) => { [$(($name, include_bytes!(concat!(env!("OUT_DIR"), "/", $name)))),*] };
+    ($($path:literal),*) => { [$(($path, include_bytes!(concat!(env!("OUT_DIR"), "/", $path)))),*] };
 }
 
-static SHIMS: [(&str, &[u8]); 4] =
-    built!("libcuda.so.1", "libcudart.so.13", "libcudart.so.12", "libcudart_static.a");
-const LINKS: [(&str, &str); 2] = [("libcuda.so", "libcuda.so.1"), ("libcudart.so", "libcudart.so.13")];
+static SHIMS: [(&str, &[u8]); 5] = built!(
+    "libcuda.so.1",
+    "libcudart.so.13",
+    "libcudart.so.12",
+    "runtime-12/libcudart_static.a",
+    "runtime-13/libcudart_static.a"
+);
 
 /// The core's start holds the linker's digest of all of it.
 const HEAD_BYTES: usize = 4096;
 
-/// The folder that holds this build's libraries.
-pub(super) fn unpack(core: &[u8]) -> Result<PathBuf> {
+/// The folder that holds this build's libraries, in which `-lcudart` and `-lcudart_static` mean that version's.
+pub(super) fn unpack(core: &[u8], version: u32) -> Result<PathBuf> {
     if core.is_empty() {
         let error = Error::new("this ptxemu was built without its CUDA libraries");
         return Err(error.help("build it with `cargo build` or `cargo install`"));
     }
     let build = FxBuildHasher.hash_one((&core[..core.len().min(HEAD_BYTES)], core.len(), &SHIMS));
     let name = format!("{}-{build:016x}", env!("CARGO_PKG_VERSION"));
-    if let Some(Ok(folder)) = cache().map(|cache| fill(cache.join(&name), core)) {
+    if let Some(Ok(folder)) = cache().map(|cache| fill(&cache.join(&name), core, version)) {
         return Ok(folder);
     }
     // SAFETY: it has no conditions.
     let user = unsafe { libc::geteuid() };
     let temporary = Some(env::temp_dir()).filter(|path| fits_in_lists(path)).unwrap_or_else(|| "/tmp".into());
     let fallback = temporary.join(format!("ptxemu-{user}"));
-    make_private(&fallback, user).and_then(|()| fill(fallback.join(name), core)).map_err(|error| {
+    make_private(&fallback, user).and_then(|()| fill(&fallback.join(name), core, version)).map_err(|error| {
         Error::writing(&fallback, error)
             .help("set XDG_CACHE_HOME to a folder in which ptxemu may keep its libraries")
     })
@@ -67,28 +72,27 @@ fn make_private(folder: &Path, user: u32) -> io::Result<()> {
 }
 
 /// Each file appears whole, and all who race to write one write the same. What a cleaner has removed comes back.
-fn fill(folder: PathBuf, core: &[u8]) -> io::Result<PathBuf> {
-    fs::create_dir_all(&folder)?;
+fn fill(folder: &Path, core: &[u8], version: u32) -> io::Result<PathBuf> {
     for &(name, bytes) in SHIMS.iter().chain([&(CORE, core)]) {
         let path = folder.join(name);
         let is_whole = || fs::metadata(&path).is_ok_and(|found| found.len() == bytes.len() as u64);
         if is_whole() {
             continue;
         }
+        fs::create_dir_all(path.parent().unwrap_or(folder))?;
         // A process tells libraries apart by their inodes, so a file that may be in use is never replaced.
-        let lock = fs::File::open(&folder)?;
+        let lock = fs::File::open(folder)?;
         _ = lock.lock();
         if !is_whole() {
-            crate::AtomicFile::create(&path).and_then(|file| file.finish_with(&[bytes])).map_err(cause)?;
+            let written = AtomicFile::create(&path).and_then(|file| file.finish_with(&[bytes]));
+            written.map_err(|error| io::Error::other(error.message().to_owned()))?;
         }
     }
-    for (link, target) in LINKS {
-        symlink(target, folder.join(link))
-            .or_else(|error| if folder.join(link).exists() { Ok(()) } else { Err(error) })?;
+    let (own, runtime) = (folder.join(format!("runtime-{version}")), format!("libcudart.so.{version}"));
+    let shared = [CORE, DRIVER].into_iter().chain(RUNTIMES).map(|name| (name, name));
+    for (link, target) in shared.chain([("libcuda.so", DRIVER), ("libcudart.so", &runtime)]) {
+        let made = symlink(Path::new("..").join(target), own.join(link));
+        made.or_else(|error| if own.join(link).exists() { Ok(()) } else { Err(error) })?;
     }
-    Ok(folder)
-}
-
-fn cause(error: Error) -> io::Error {
-    io::Error::other(error.message().to_owned())
+    Ok(own)
 }

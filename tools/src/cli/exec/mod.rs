@@ -16,6 +16,7 @@ mod observer;
 mod process;
 mod records;
 mod spool;
+mod toolkit;
 mod traces;
 
 use std::ffi::OsString;
@@ -37,7 +38,7 @@ pub(super) fn exec(args: &ExecArgs, arguments: Vec<OsString>, core: &[u8]) -> u8
 }
 
 fn run(console: &mut Console, args: &ExecArgs, arguments: Vec<OsString>, core: &[u8]) -> Result<u8> {
-    let libraries = libraries::unpack(core)?;
+    let libraries = libraries::unpack(core, toolkit::version(&args.command))?;
     if args.libraries {
         console.print_raw(&[libraries.as_os_str().as_bytes(), b"\n"].concat());
         return Ok(0);

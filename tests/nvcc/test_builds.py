@@ -1,0 +1,67 @@
+"""CUDA C++ that nvcc builds under `ptxemu exec`, with the toolkit of requirements.txt.
+
+They run the binary that PTXEMU names, by default target/debug/ptxemu.
+"""
+
+import importlib.util
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PTXEMU = Path(os.environ.get("PTXEMU", ROOT / "target/debug/ptxemu")).resolve()
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    """The current folder is a copy of the sample program's."""
+    toolkit = Path(importlib.util.find_spec("nvidia.cu13").submodule_search_locations[0])
+    monkeypatch.setenv("PATH", str(toolkit / "bin"), prepend=":")
+    monkeypatch.setenv("NVCC_APPEND_FLAGS", f"-L{toolkit / 'lib'}")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(ROOT / "target/tmp"))
+    for name in ("reverse.cu", "Makefile"):
+        shutil.copy(ROOT / "ptx-samples/program" / name, tmp_path)
+    monkeypatch.chdir(tmp_path)
+
+
+def run(command: str, status: int = 0) -> subprocess.CompletedProcess[str]:
+    words = [PTXEMU if word == "ptxemu" else word for word in command.split()]
+    done = subprocess.run(words, capture_output=True, text=True, check=False)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def test_make_builds_and_tests_a_project_as_it_is() -> None:
+    done = run("ptxemu exec --check all -- make -s test")
+    assert (done.stdout, done.stderr) == ("0 wrong\n", "checkers' findings: 0\n")
+    assert "ptxemu exec -- PROGRAM" in run("./reverse", 2).stderr
+
+
+def test_a_planted_race_is_reported_at_its_source_lines() -> None:
+    run("ptxemu exec -- make racy")
+    stderr = run("ptxemu exec --check all --report report.json -- ./racy", 1).stderr
+    source = Path("reverse.cu").read_text().splitlines()
+    lines = {number: text.strip() for number, text in enumerate(source, 1) if "tile[" in text and "threadIdx" in text}
+    findings = json.loads(Path("report.json").read_text())["findings"]
+    assert [sorted(found["source_lines"]) for found in findings if found["kind"] == "race"] == [list(lines)]
+    for number, text in lines.items():
+        assert f"reverse.cu:{number}" in stderr
+        assert f"{number} | {text}" in stderr
+
+
+@pytest.mark.parametrize("flags", ["-cudart shared", "-G", "-gencode arch=compute_90,code=sm_90"])
+def test_a_capture_replays_however_the_program_was_built(flags: str) -> None:
+    run(f"ptxemu exec -- nvcc {flags} reverse.cu -o reverse")
+    assert run("ptxemu exec --kernel reverse --capture saved -- ./reverse").stdout == "0 wrong\n"
+    assert run("ptxemu run saved/0001-reverse/launch.toml").stdout.endswith("expectations met: 1 of 1\n")
+
+
+def test_a_program_with_nvidias_runtime_inside_is_told_how_to_relink() -> None:
+    run("make reverse")
+    stderr = run("ptxemu exec -- ./reverse", 2).stderr
+    assert stderr.count("has NVIDIA's CUDA runtime inside") == 1
+    assert "-cudart shared" in stderr
