@@ -15,6 +15,7 @@ mod ffi;
 mod launches;
 mod memory;
 mod modules;
+mod nvtx;
 mod objects;
 mod streams;
 mod tensor_maps;
@@ -22,4 +23,5 @@ mod thread;
 mod tool;
 
 pub use exports::{Library, finish, function, unsupported};
+pub use nvtx::{GetExportTable, inject_nvtx};
 pub use tool::{Tool, install};

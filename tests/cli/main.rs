@@ -8,6 +8,7 @@ mod images;
 mod inspect;
 mod manual;
 mod mistakes;
+mod nvtx;
 mod options;
 mod plugins;
 mod saved_files;

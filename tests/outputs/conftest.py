@@ -1,4 +1,4 @@
-"""Tests of ptxemu's output files in the programs that read them: DuckDB and Chromium.
+"""Tests of ptxemu's output files in the programs that read them: DuckDB, Chromium and Perfetto.
 
 They run the binary that PTXEMU names, by default target/debug/ptxemu, and fail if a tool is missing.
 """

@@ -51,6 +51,12 @@ def test_a_remark_leads_to_its_line_and_its_picture(report: Open) -> None:
     assert page.inner_text("#source [data-line='8'] .figure") == "8,192"
 
 
+def test_a_range_has_a_row_of_totals_and_its_name_stays_text(report: Open) -> None:
+    launches = Path("samples/saxpy.toml").read_text().replace("saxpy.ptx", "samples/saxpy.ptx")
+    Path("k.toml").write_text(launches.split("[expect")[0] + "repeat = 2\nranges = ['<b>solve']\n")
+    assert report("k.toml").locator("#ranges td").all_inner_texts()[:4] == ["<b>solve", "1", "2", "1,280"]
+
+
 def test_a_column_of_a_tile_lies_in_one_bank(report: Open) -> None:
     request = report("samples/transpose_tiled.toml").locator(".request.shared")
     assert "32 wavefronts where 1 would do" in request.inner_text()

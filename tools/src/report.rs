@@ -6,9 +6,11 @@ use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use crate::emulator::Fault;
+use crate::timeline::{Found, Listing as Activity, ObjectId, Origin};
+use crate::trace::activity::{self, Caller};
 use crate::trace::analyzers::{Analysis, Entry, Listing, Place, Remark, Row, Table, Value};
 use crate::trace::{CodePlace, checkers};
-use crate::{AtomicFile, Error, ErrorKind, Launched, Result};
+use crate::{AtomicFile, Error, ErrorKind, Launched, Result, Timeline};
 
 pub(crate) const FORMAT: u32 = 1;
 
@@ -19,6 +21,8 @@ pub struct Report {
     launches: Vec<LaunchEntry>,
     findings: Vec<Finding>,
     notes: Vec<Finding>,
+    #[serde(flatten)]
+    activity: Activity,
 }
 
 #[derive(Debug, Serialize)]
@@ -30,6 +34,13 @@ struct LaunchEntry {
     first_block: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     blocks_run: Option<u64>,
+    grid_id: u64,
+    parent_grid_id: Option<u64>,
+    origin: Origin,
+    process: u32,
+    host_thread: u32,
+    blocking: bool,
+    object_id: ObjectId,
     seconds: f64,
     warp_instructions: u64,
     thread_instructions: u64,
@@ -125,7 +136,13 @@ struct Culprit {
 
 impl Default for Report {
     fn default() -> Self {
-        Self { format: FORMAT, launches: Vec::new(), findings: Vec::new(), notes: Vec::new() }
+        Self {
+            format: FORMAT,
+            launches: Vec::new(),
+            findings: Vec::new(),
+            notes: Vec::new(),
+            activity: Activity::default(),
+        }
     }
 }
 
@@ -139,18 +156,31 @@ impl Report {
             remarks: analysis.remarks.iter().map(remark).collect(),
             listings: Object(analysis.listings.iter().map(|it| (it.name, entries(it))).collect()),
         };
+        let Caller { process, thread, context, stream, blocking, .. } = launched.caller;
         self.launches.push(LaunchEntry {
             kernel: launched.code.kernel().name.clone(),
             grid: launched.grid.into(),
             block: launched.block.into(),
             first_block: launched.only_blocks.as_ref().map(|blocks| blocks.start),
             blocks_run: launched.only_blocks.as_ref().map(|blocks| blocks.end - blocks.start),
+            grid_id: launched.lineage.id,
+            parent_grid_id: launched.lineage.parent,
+            origin: launched.lineage.origin().into(),
+            process,
+            host_thread: thread,
+            blocking,
+            object_id: ObjectId(activity::Object::Stream { device: 0, context, stream }),
             seconds: launched.time.as_secs_f64(),
             warp_instructions: launched.warp_instructions,
             thread_instructions: launched.thread_instructions,
             metrics: Object(metrics.map(|&(name, value)| (name, Figure(value))).collect()),
             analyses: Object(analyses.iter().map(|analysis| (analysis.name, tables(analysis))).collect()),
         });
+    }
+
+    /// Takes its `annotations` and `names` from the records that a timeline has gathered.
+    pub fn set_activity(&mut self, timeline: &Timeline) {
+        self.activity = Activity::new(timeline);
     }
 
     /// Adds a fault, a failed expectation or unusable input as a finding.
@@ -171,11 +201,12 @@ impl Report {
     /// Adds what a checker found, as a finding or a note.
     pub fn add_finding(&mut self, found: &checkers::Finding) {
         let list = if found.is_note { &mut self.notes } else { &mut self.findings };
+        let Found { ptx_lines, source_lines, .. } = Found::checked(found, found.count);
         list.push(Finding {
             kind: found.kind,
             message: found.message.clone(),
-            ptx_lines: distinct(found.places().map(|place| place.span.line)),
-            source_lines: distinct(found.places().flat_map(|place| &place.source).map(|&(_, line)| line)),
+            ptx_lines,
+            source_lines,
             culprit: found.involved.first().map(culprit),
             evidence: Some(Evidence {
                 count: found.count,
@@ -220,6 +251,31 @@ fn finding(fault: &Fault) -> Finding {
             thread: fault.thread.into(),
         }),
         evidence: None,
+    }
+}
+
+impl Found {
+    pub(crate) fn fault(fault: &Fault) -> Self {
+        let Finding { kind, message, ptx_lines, source_lines, .. } = finding(fault);
+        Self {
+            kind: kind.to_owned(),
+            message,
+            kernel: fault.kernel.clone(),
+            ptx_lines,
+            source_lines,
+            count: 1,
+        }
+    }
+
+    pub(crate) fn checked(found: &checkers::Finding, count: u64) -> Self {
+        Self {
+            kind: found.kind.to_owned(),
+            message: found.message.clone(),
+            kernel: found.involved.first().map(|first| culprit(first).kernel).unwrap_or_default(),
+            ptx_lines: distinct(found.places().map(|place| place.span.line)),
+            source_lines: distinct(found.places().flat_map(|place| &place.source).map(|&(_, line)| line)),
+            count,
+        }
     }
 }
 
@@ -282,7 +338,7 @@ impl<T: Serialize> Serialize for Object<T> {
 }
 
 #[derive(Debug)]
-struct Figure(Value);
+pub(crate) struct Figure(pub(crate) Value);
 
 impl Serialize for Figure {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -7,8 +7,10 @@ use std::time::{Duration, Instant};
 
 use crate::emulator::{Device, GridTree, Grids, Kernel, Launch, LoadedModule, Options, Outcome};
 use crate::fault::{explain, explain_finding};
+use crate::host::Host;
 use crate::launch_file::{Buffer, Home, Plan, Referee, Step};
 use crate::parser::ir::FunctionId;
+use crate::trace::activity::{Caller, Grid, Interval, Operation, Record, Work, now};
 use crate::trace::analyzers::Settings;
 use crate::trace::checkers::Finding;
 use crate::trace::{Dim3, KernelCode, Lineage, TraceGenerator};
@@ -28,6 +30,7 @@ pub struct Run {
     tree: Option<GridTree>,
     printed: Vec<u8>,
     referee: Referee,
+    host: Host,
 }
 
 /// What one launch did.
@@ -41,6 +44,8 @@ pub struct Launched {
     pub code: Arc<KernelCode>,
     /// Its grid's id, origin and parent.
     pub lineage: Lineage,
+    /// Who asked for it, and in which ranges.
+    pub caller: Caller,
     /// Blocks in the grid.
     pub grid: Dim3,
     /// Threads in a block.
@@ -57,6 +62,10 @@ pub struct Launched {
     pub thread_instructions: u64,
     /// What its threads printed.
     pub printed: Vec<u8>,
+    /// When it ended, by the records' clock.
+    pub(crate) ended: u64,
+    /// Those that [`Run::next_launch`] gave the generators.
+    pub(crate) records: Vec<Record>,
 }
 
 impl Launched {
@@ -79,7 +88,23 @@ impl Launched {
             warp_instructions: outcome.warp_instructions,
             thread_instructions: outcome.thread_instructions,
             printed: Vec::new(),
+            caller: launch.caller.clone(),
+            ended: now(),
+            records: Vec::new(),
         }
+    }
+
+    /// Its activity record, unless the device refused it.
+    pub(crate) fn record(&self) -> Option<Record> {
+        if !self.began() {
+            return None;
+        }
+        let mut grid =
+            Grid::new(self.code.kernel().name.as_str().into(), self.lineage, self.grid, self.block);
+        (grid.warp_instructions, grid.thread_instructions) =
+            (self.warp_instructions, self.thread_instructions);
+        let interval = Interval { start: self.ended - self.time.as_nanos() as u64, end: self.ended };
+        Some(Record::Work(Work::new(Operation::Launch(grid), self.caller.clone(), interval)))
     }
 }
 
@@ -128,6 +153,7 @@ impl Run {
             tree: None,
             printed: Vec::new(),
             referee: Referee::default(),
+            host: Host::default(),
         }
     }
 
@@ -162,7 +188,9 @@ impl Run {
             self.next = (self.next.0 + 1, 0);
         }
         let (step, (kernel, launch)) = (&self.plan.steps[self.next.0], &self.launches[self.next.0]);
-        let queue = || self.device.grids().queue(kernel.clone(), launch.clone());
+        let mut records = self.host.enter(&step.ranges);
+        deliver(&records, generators);
+        let queue = || self.device.grids().queue(kernel.clone(), self.host.ask_for(launch));
         let mut tree = self.tree.take().unwrap_or_else(queue);
         let upcoming = tree.upcoming()?;
         let (kernel, launch) = (upcoming.kernel().clone(), upcoming.launch().clone());
@@ -190,7 +218,32 @@ impl Run {
             let error = explain(error, &self.plan.modules[step.module]);
             step.place.iter().fold(error, Error::at)
         });
-        Some(Launched { result, repeats_left, printed: outcome.printed, ..launched })
+        let launched = Launched { result, repeats_left, printed: outcome.printed, ..launched };
+        let before = records.len();
+        records.extend(launched.record());
+        records.extend(self.host.leave(ranges_at(&self.plan, self.next).unwrap_or_default()));
+        deliver(&records[before..], generators);
+        Some(Launched { records, ..launched })
+    }
+
+    /// Opens a range that holds the launches until it is popped, and tells the generators. Gives the number of ranges
+    /// that had been pushed and not popped; those that the launch file opens don't count.
+    pub fn push_range(&mut self, message: &str, generators: &mut [&mut dyn TraceGenerator]) -> usize {
+        let (depth, marker) = self.host.push(message.into());
+        deliver(&[marker], generators);
+        depth
+    }
+
+    /// Ends the latest range that [`push_range`](Self::push_range) opened, if there is one, and gives what that gave.
+    pub fn pop_range(&mut self, generators: &mut [&mut dyn TraceGenerator]) -> Option<usize> {
+        let (depth, marker) = self.host.pop()?;
+        deliver(&[marker], generators);
+        Some(depth)
+    }
+
+    /// The launch file's ranges for the next launch, if there is one.
+    pub(crate) fn upcoming_ranges(&self) -> Option<&[Arc<str>]> {
+        ranges_at(&self.plan, self.next)
     }
 
     /// Sets up the analyzers that measure the metrics on which the launch file sets bounds.
@@ -259,6 +312,18 @@ impl std::fmt::Debug for Run {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_map().entries(self.outputs().map(|(name, array)| (name, array.to_string()))).finish()
     }
+}
+
+fn deliver(records: &[Record], generators: &mut [&mut dyn TraceGenerator]) {
+    for record in records {
+        generators.iter_mut().for_each(|generator| generator.record(record));
+    }
+}
+
+/// The ranges of the launch that comes once a step has run so many times.
+fn ranges_at(plan: &Plan, (step, mut done): (usize, u32)) -> Option<&[Arc<str>]> {
+    let upcoming = plan.steps.iter().skip(step).find(|step| std::mem::take(&mut done) < step.repeat);
+    upcoming.map(|step| &*step.ranges)
 }
 
 /// Finds or makes room for a buffer and fills it. Gives its address.

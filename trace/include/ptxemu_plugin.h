@@ -14,7 +14,7 @@ extern "C" {
 #endif
 
 /* Raised whenever anything in this file changes its layout or its meaning. */
-#define PTXEMU_ABI 1
+#define PTXEMU_ABI 2
 
 #ifdef _WIN32
 #define PTXEMU_EXPORT __declspec(dllexport)
@@ -29,6 +29,68 @@ enum { PTXEMU_DATA, PTXEMU_TENSOR_MAP, PTXEMU_MBARRIER };
 enum { PTXEMU_BEFORE = 1, PTXEMU_AFTER = 2 };
 /* Bits of what begin_launch asks for. */
 enum { PTXEMU_REGISTER_VALUES = 1 };
+
+/* The kinds of record. */
+enum { PTXEMU_LAUNCH = 1, PTXEMU_COPY, PTXEMU_MEMSET, PTXEMU_MARKER, PTXEMU_NAME };
+/* Their subkinds: of a copy, of a marker (CUPTI's flags) and of a name. */
+enum { PTXEMU_HOST_TO_HOST = 1, PTXEMU_HOST_TO_DEVICE, PTXEMU_DEVICE_TO_HOST, PTXEMU_DEVICE_TO_DEVICE };
+enum { PTXEMU_MARKER_INSTANT = 1, PTXEMU_MARKER_START = 2, PTXEMU_MARKER_END = 4 };
+enum { PTXEMU_NAMED_OBJECT = 1, PTXEMU_NAMED_EVENT, PTXEMU_NAMED_CATEGORY, PTXEMU_NAMED_RESOURCE,
+       PTXEMU_NAMED_DESTROYED_RESOURCE };
+/* The kinds of object, numbered as CUPTI's. */
+enum { PTXEMU_OBJECT_UNKNOWN, PTXEMU_OBJECT_PROCESS, PTXEMU_OBJECT_THREAD, PTXEMU_OBJECT_DEVICE,
+       PTXEMU_OBJECT_CONTEXT, PTXEMU_OBJECT_STREAM };
+enum { PTXEMU_STYLE_MARK = 1, PTXEMU_STYLE_PUSH, PTXEMU_STYLE_START };
+
+/* An NVTX mark or range. */
+typedef struct {
+    const char *message;
+    const char *domain;        /* NULL for the default one */
+    const char *category_name; /* NULL if it has none */
+    uint64_t id;               /* unique in the process */
+    uint64_t payload;          /* its bits; those of a 32-bit type are the lower half */
+    uint32_t payload_type;     /* an NVTX_PAYLOAD_TYPE_, or 0 */
+    uint32_t style;
+    uint32_t category;
+    uint32_t has_color;
+    uint32_t color; /* 0xAARRGGBB */
+} ptxemu_annotation;
+
+/* Who asked for a launch, a copy or a memset. All times are nanoseconds since 1970. */
+typedef struct {
+    const ptxemu_annotation *ranges; /* those that were open then, the oldest first */
+    uint64_t time;
+    uint32_t range_count;
+    uint32_t process;
+    uint32_t thread;
+    uint32_t context;
+    uint32_t stream;
+    uint32_t blocking; /* 1 if the thread waits for the work to end */
+} ptxemu_caller;
+
+/* Something that the program did. What doesn't apply to its kind is 0 or NULL. Skip a kind that you don't know. */
+typedef struct {
+    uint32_t kind;
+    uint32_t object_kind;
+    uint32_t object_id[3]; /* process and thread, or device, context and stream */
+    uint32_t process;
+    uint64_t start;
+    uint64_t end;                 /* the same as start for a marker or a name */
+    ptxemu_caller caller;         /* of a launch, a copy or a memset */
+    ptxemu_annotation annotation; /* of a marker */
+    const char *name;             /* a launch's kernel, mangled, or the name that was given */
+    const char *domain;           /* of a named category or resource */
+    uint64_t id;                  /* of a launch's grid, or of a named event, category or resource */
+    uint64_t parent_grid_id;
+    uint64_t warp_instructions;
+    uint64_t thread_instructions;
+    uint64_t bytes; /* of a copy or a memset */
+    uint64_t value; /* a memset's, or a resource's identifier */
+    uint32_t grid[3];
+    uint32_t block[3];
+    uint32_t subkind;
+    int32_t identifier_type; /* a resource's NVTX_RESOURCE_TYPE_ */
+} ptxemu_record;
 
 /* A register that an instruction names, in an operand or as its guard. */
 typedef struct {
@@ -74,6 +136,9 @@ typedef struct {
     uint32_t block[3];
     uint32_t cluster[3];
     uint32_t shared_bytes;
+    uint64_t grid_id;
+    uint64_t parent_grid_id; /* 0 if the host launched it */
+    ptxemu_caller caller;
 } ptxemu_launch;
 
 /* A run of bytes that a copy or a matrix instruction touches. */
@@ -137,6 +202,8 @@ typedef struct {
     ptxemu_error (*finish)(void *state, const char **text);
     /* The last call for every state and fork, after an error too. */
     void (*destroy)(void *state);
+    /* Between launches, and never for a fork. */
+    ptxemu_error (*record)(void *state, const ptxemu_record *record);
 } ptxemu_plugin;
 
 /* The one symbol that a plugin defines. What it points to must last as long as the library. */

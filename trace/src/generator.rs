@@ -1,5 +1,6 @@
 use std::any::Any;
 
+use crate::activity::Record;
 use crate::{Dim3, GangEvent, LaunchInfo, Site, TraceEvent, WantedOperands};
 
 /// Which events a generator wants from an instruction. Instructions that nobody wants run at full speed.
@@ -86,6 +87,11 @@ pub trait TraceGenerator: Any + Send {
 
     /// The launch is over, whether it finished or failed.
     fn end_launch(&mut self) {}
+
+    /// The program did something: a launch, a copy or a memset ended, or it made a marker or gave a name. Records come
+    /// between launches, from whoever drives the device, and never to a fork. The ranges that hold a launch are in its
+    /// [`caller`](LaunchInfo::caller).
+    fn record(&mut self, record: &Record) {}
 
     /// An empty generator that will watch some of this launch's blocks on another thread. It gets the block
     /// and instruction calls only, and comes back through [`merge`](Self::merge) before the launch ends.

@@ -1,5 +1,6 @@
 //! Events: points in a stream that the host and other streams can wait for, and time.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -15,8 +16,11 @@ use crate::objects::Handle;
 const DISABLE_TIMING: u32 = 2;
 const INTERPROCESS: u32 = 4;
 
+static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+
 pub(crate) struct Event {
-    context: Arc<Context>,
+    pub id: u64,
+    pub context: Arc<Context>,
     timed: bool,
     /// An event that was never recorded counts as complete.
     latest: Mutex<Option<Recording>>,
@@ -94,7 +98,12 @@ pub(super) fn export(table: &mut Table) {
 fn create(to: Out<Handle<Event>>, flags: u32) -> Result<()> {
     let (context, timed) = (Context::current()?, flags & DISABLE_TIMING == 0);
     require(flags < 2 * INTERPROCESS && !(timed && flags & INTERPROCESS != 0))?;
-    let make = |_| Event { context: context.clone(), timed, latest: Mutex::default() };
+    let make = |_| Event {
+        id: NEXT_ID.fetch_add(1, Relaxed),
+        context: context.clone(),
+        timed,
+        latest: Mutex::default(),
+    };
     to.fill(|| Ok(Handle::create(Some(&context), make).0))
 }
 

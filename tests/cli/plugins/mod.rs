@@ -7,7 +7,7 @@ use std::mem::{offset_of, size_of};
 use std::path::Path;
 use std::process::Command;
 
-use ptxemu::trace::plugin::abi;
+use ptxemu::trace::plugin::{abi, records};
 
 use crate::manual::example;
 use crate::{Finished, Folder};
@@ -22,7 +22,7 @@ fn saxpy() -> Folder {
 
 impl Folder {
     /// Builds `plugin.so`.
-    fn compile(&self, source: &str) {
+    pub(crate) fn compile(&self, source: &str) {
         self.write("plugin.c", source);
         let mut cc = Command::new("cc");
         cc.args(["-std=c11", "-Wall", "-Werror", "-shared", "-fPIC", "plugin.c", "-o", "plugin.so", "-I"]);
@@ -156,7 +156,7 @@ fn what_is_no_plugin_of_this_version_is_refused() {
         ("void *ptxemu_plugin_entry(void) { return 0; }", "returned NULL"),
         (
             "int v = 7; void *ptxemu_plugin_entry(void) { return &v; }",
-            "has version 7 of the interface, and this ptxemu needs version 1",
+            "has version 7 of the interface, and this ptxemu needs version 2",
         ),
     ] {
         folder.compile(source);
@@ -179,12 +179,29 @@ fn the_header_agrees_with_the_rust_types() {
     layout!("site", abi::Site: text opcode kind function source_file registers register_count pc ptx_line source_line);
     layout!("allocation", abi::Allocation: name address size space);
     layout!("launch", abi::Launch: kernel ptx sites allocations code_id first_block blocks_run site_count
-        allocation_count grid block cluster shared_bytes);
+        allocation_count grid block cluster shared_bytes grid_id parent_grid_id caller);
+    layout!("annotation", records::Annotation: message domain category_name id payload payload_type style category
+        has_color color);
+    layout!("caller", records::Caller: ranges time range_count process thread context stream blocking);
+    layout!("record", records::Record: kind object_kind object_id process start end caller annotation name domain id
+        parent_grid_id warp_instructions thread_instructions bytes value grid block subkind identifier_type);
     layout!("transfer", abi::Transfer: address size lane space access role completes);
     layout!("event", abi::Event: addresses transfers read_register host block warp pc present active taken
         fallthrough address_count transfer_count size space access depth paths split merged);
     layout!("plugin", abi::Table: abi create begin_launch subscribe begin_block event post_event end_block
-        end_launch fork merge finish destroy);
+        end_launch fork merge finish destroy record);
+    macro_rules! constants {
+        ($($name:ident)*) => { [$((format!("PTXEMU_{}", stringify!($name)), records::$name as usize)),*] };
+    }
+    facts.extend(
+        constants!(LAUNCH COPY MEMSET MARKER NAME NAMED_OBJECT NAMED_EVENT NAMED_CATEGORY NAMED_RESOURCE
+        NAMED_DESTROYED_RESOURCE),
+    );
+    let directions = (1..).zip(records::DIRECTIONS.map(|direction| direction.to_string().replace(' ', "_")));
+    let styles = (1..).zip(records::STYLES.map(|style| format!("style_{style:?}")));
+    facts.extend(
+        directions.chain(styles).map(|(code, name)| (format!("PTXEMU_{}", name.to_uppercase()), code)),
+    );
     let spaces = (1..).zip(abi::SPACES.map(|space| space.name()));
     let codes = spaces.chain((1..).zip(abi::ACCESSES.map(|access| access.name())));
     facts.extend(codes.map(|(code, name)| (format!("PTXEMU_{}", name.to_uppercase()), code)));

@@ -126,6 +126,12 @@ pub(super) struct RunOptions {
     /// Write the report as one self-contained web page, even if the run fails
     #[arg(long, value_name = "FILE")]
     pub(super) html: Option<PathBuf>,
+    /// Write launches, copies and ranges for Perfetto, even if the run fails
+    #[arg(long, value_name = "FILE")]
+    pub(super) timeline: Option<PathBuf>,
+    /// Watch only the launches inside an NVTX range; may be repeated
+    #[arg(long, value_name = "[DOMAIN@]MESSAGE")]
+    pub(super) nvtx_include: Vec<super::ranges::Pattern>,
     /// Load a trace generator from a shared library; may be repeated
     #[arg(long = "plugin", value_name = "LIBRARY[=ARGS]")]
     pub(super) plugins: Vec<String>,

@@ -3,6 +3,7 @@
 use std::any::Any;
 
 use crate::trace::TraceGenerator;
+use crate::trace::activity::Record;
 use crate::trace::analyzers::{Analysis, Analyzer, Blocks};
 use crate::trace::checkers::{Checker, Finding, Suppression};
 use crate::{HtmlReport, LoadedPlugin, Result};
@@ -47,6 +48,13 @@ impl Instruments {
         generators.extend(self.plugins.iter_mut().map(|plugin| plugin as &mut dyn TraceGenerator));
         generators.extend(self.page.as_mut().map(HtmlReport::generator));
         generators
+    }
+
+    /// Of them all, only plugins take records.
+    pub(super) fn tell_plugins(&mut self, records: &[Record]) {
+        for plugin in &mut self.plugins {
+            records.iter().for_each(|record| plugin.record(record));
+        }
     }
 
     /// Of the last launch that they watched.

@@ -12,6 +12,7 @@ mod input;
 mod inspect;
 mod instruments;
 mod plugins;
+mod ranges;
 mod run;
 mod summary;
 mod trace_file;

@@ -3,7 +3,11 @@
 use std::path::Path;
 use std::time::Duration;
 
-use crate::{AtomicFile, Error, ErrorKind, LaunchFile, Launched, LoadedPlugin, Report, Result, Run};
+use crate::trace::TraceGenerator;
+use crate::trace::analyzers::Analysis;
+use crate::{
+    AtomicFile, Error, ErrorKind, LaunchFile, Launched, LoadedPlugin, Report, Result, Run, Timeline,
+};
 
 use super::analyzers::{self, Choice, Lcov};
 use super::args::RunOptions;
@@ -11,6 +15,7 @@ use super::checkers;
 use super::console::Console;
 use super::instruments::Instruments;
 use super::plugins;
+use super::ranges;
 use super::summary::{self, Totals};
 use super::trace_file::TraceFile;
 use super::watch::Watch;
@@ -48,6 +53,8 @@ pub(super) fn run(
         report: Report::default(),
         instruments: Instruments::new(options),
         lcov: None,
+        timeline: ranges::timeline(options),
+        in_ranges: ranges::Tally::default(),
     };
     if let Err(error) = job.and_then(|job| runner.run(&job)) {
         runner.fail(&error);
@@ -55,6 +62,11 @@ pub(super) fn run(
     if let Some(Err(error)) = runner.lcov.take().map(Lcov::save) {
         runner.fail(&error);
     }
+    if let Some(Err(error)) = options.timeline.as_ref().map(|path| runner.timeline.save(path)) {
+        runner.fail(&error);
+    }
+    runner.report.set_activity(&runner.timeline);
+    runner.instruments.page.iter_mut().for_each(|page| page.set_activity(&runner.timeline));
     let json = options.report.as_ref().map(|path| runner.report.save(path));
     let html = runner
         .instruments
@@ -66,7 +78,8 @@ pub(super) fn run(
 
 /// So that a long run doesn't end in finding that its reports can't be written.
 pub(super) fn try_outputs(options: &RunOptions) -> Result<()> {
-    let mut new_files = options.report.iter().chain(&options.html).filter(|path| !path.exists());
+    let mut new_files =
+        options.report.iter().chain(&options.html).chain(&options.timeline).filter(|path| !path.exists());
     new_files.try_for_each(|path| AtomicFile::create(path).map(drop))
 }
 
@@ -76,6 +89,8 @@ struct Runner<'a> {
     report: Report,
     instruments: Instruments,
     lcov: Option<Lcov>,
+    timeline: Timeline,
+    in_ranges: ranges::Tally,
 }
 
 impl Runner<'_> {
@@ -117,6 +132,13 @@ impl Runner<'_> {
 
         let ran = self.launch_all(&job.file, &mut run, &watch);
         drop(watch);
+        let by_range = ranges::summary(&self.timeline);
+        self.say(|| by_range);
+        if ran.is_ok() {
+            ranges::unmatched(&options.nvtx_include, &self.timeline)
+                .iter()
+                .for_each(|it| self.console.fail(it));
+        }
         self.show_findings(&run, ran.is_ok());
         self.finish_plugins();
         // A trace that can't be written stops the launch, and is then the real cause.
@@ -131,15 +153,23 @@ impl Runner<'_> {
     fn launch_all(&mut self, file: &LaunchFile, run: &mut Run, watch: &Watch) -> Result<()> {
         let mut totals = Totals::default();
         loop {
-            let Some(launched) = run.next_launch(&mut self.instruments.generators(true)) else {
+            let Some(open) = run.upcoming_ranges() else { return Ok(()) };
+            let is_chosen =
+                ranges::is_included(&self.options.nvtx_include, open.iter().map(|it| (None, &**it)));
+            let Some(launched) = run.next_launch(&mut self.instruments.generators(is_chosen)) else {
                 return Ok(());
             };
+            launched.records.iter().for_each(|record| self.timeline.record(record));
+            if !is_chosen {
+                self.instruments.tell_plugins(&launched.records);
+            }
             // A plugin that fails stops the launch, and is then the real cause.
             self.instruments.plugins.iter().try_for_each(LoadedPlugin::check)?;
             totals.add(&launched);
 
-            let began = launched.began();
-            if let Some((lcov, blocks)) = self.lcov.as_mut().zip(self.instruments.blocks()).filter(|_| began)
+            let (began, watched) = (launched.began(), launched.began() && is_chosen);
+            if let Some((lcov, blocks)) =
+                self.lcov.as_mut().zip(self.instruments.blocks()).filter(|_| watched)
                 && let Some(ptx) = file.modules().iter().find(|ptx| ptx.holds(&launched.code))
             {
                 lcov.coverage.add_launch(blocks, &ptx.path().to_string_lossy());
@@ -147,10 +177,15 @@ impl Runner<'_> {
             let reported = self.options.report.is_some() && began;
             let summarised = !self.options.quiet && launched.repeats_left == 0 && launched.result.is_ok();
             let drawn = self.options.html.is_some()
-                && began
+                && watched
                 && (launched.repeats_left == 0 || launched.result.is_err());
             let analyses =
-                if reported || summarised || drawn { self.instruments.analyses() } else { Vec::new() };
+                if watched && (reported || summarised || drawn || !launched.caller.ranges.is_empty()) {
+                    self.instruments.analyses()
+                } else {
+                    Vec::new()
+                };
+            self.credit_ranges(&launched, &analyses);
             if let Some(page) = self.instruments.page.as_mut().filter(|_| drawn) {
                 page.add_launch(file, &launched, &analyses);
             }
@@ -168,6 +203,14 @@ impl Runner<'_> {
             }
             launched.result?;
         }
+    }
+
+    fn credit_ranges(&mut self, launched: &Launched, analyses: &[Analysis]) {
+        let (_, findings) = self.instruments.findings(false, &self.options.suppress);
+        self.in_ranges
+            .measure(launched, analyses, &findings)
+            .into_iter()
+            .for_each(|it| self.timeline.add(it));
     }
 
     fn finish_plugins(&mut self) {

@@ -73,7 +73,7 @@ fn findings(analyses: &[Analysis]) -> String {
 }
 
 /// The efficiencies if there are any. Otherwise the counts that aren't zero, grouped by their first two words.
-fn headline(metrics: &[(&str, Value)]) -> String {
+pub(super) fn headline(metrics: &[(&str, Value)]) -> String {
     let has_ratios = metrics.iter().any(|(_, value)| matches!(value, Value::Ratio(_)));
     let (mut text, mut previous_group) = (String::new(), "");
     for &(name, value) in metrics {
@@ -126,6 +126,6 @@ pub(super) fn sizes(sizes: impl Into<Dim3>) -> String {
     }
 }
 
-fn more(count: usize, shown: usize, indent: &str, how: &str) -> String {
+pub(super) fn more(count: usize, shown: usize, indent: &str, how: &str) -> String {
     if count > shown { format!("{indent}and {} more; {how}\n", count - shown) } else { String::new() }
 }

@@ -15,7 +15,7 @@ use serde_json::value::RawValue;
 
 use crate::trace::TraceGenerator;
 use crate::trace::analyzers::{Analysis, Value};
-use crate::{AtomicFile, Error, LaunchFile, Launched, Ptx, Report, Result, demangle, report};
+use crate::{AtomicFile, Error, LaunchFile, Launched, Ptx, Report, Result, Timeline, demangle, report};
 
 /// More launches than this would make a page that is slow to open.
 pub(crate) const MAX_LAUNCHES: usize = 50;
@@ -35,6 +35,7 @@ const TAIL: &str = concat!(
     "</script>\n<script>\n\"use strict\";\n",
     include_str!("page/base.js"),
     include_str!("page/findings.js"),
+    include_str!("page/ranges.js"),
     include_str!("page/code.js"),
     include_str!("page/graph.js"),
     include_str!("page/pictures.js"),
@@ -51,6 +52,7 @@ pub struct HtmlReport {
     shown: Vec<Box<RawValue>>,
     drawings: Vec<serde_json::Value>,
     pub(crate) left_out: u64,
+    ranges: Vec<serde_json::Value>,
     /// The figures that are shares of 1, which JSON alone doesn't tell from counts.
     ratios: BTreeSet<String>,
 }
@@ -68,6 +70,7 @@ struct Data<'a, F> {
     launches: &'a [Box<RawValue>],
     drawings: &'a [serde_json::Value],
     left_out: u64,
+    ranges: &'a [serde_json::Value],
     ratios: &'a BTreeSet<String>,
     findings: F,
     notes: F,
@@ -86,6 +89,11 @@ impl HtmlReport {
             return;
         }
         self.add(self.draw(file.modules(), launched, analyses));
+    }
+
+    /// Takes the totals of its ranges from the records that a timeline has gathered.
+    pub fn set_activity(&mut self, timeline: &Timeline) {
+        self.ranges = timeline.range_table();
     }
 
     pub(crate) fn add(&mut self, Panel { launch, drawings, ratios }: Panel) {
@@ -107,8 +115,11 @@ impl HtmlReport {
             "timeline": sketch.timelines.worst(),
             "requests": sketch.launch.as_ref().map(|launch| sketch.requests.pictures(launch))});
         Panel {
-            // With no time in it, the same run gives the same page.
-            launch: report::launch_json(&Launched { time: Duration::ZERO, ..launched.clone() }, analyses),
+            // With no time or process id in it, the same run gives the same page.
+            launch: report::launch_json(
+                &Launched { time: Duration::ZERO, caller: Default::default(), ..launched.clone() },
+                analyses,
+            ),
             drawings,
             ratios: analyses.iter().flat_map(ratios).map(str::to_owned).collect(),
         }
@@ -123,8 +134,8 @@ impl HtmlReport {
     }
 
     pub(crate) fn save_with(&self, [findings, notes]: [&[impl Serialize]; 2], path: &Path) -> Result<()> {
-        let Self { shown, drawings, left_out, ratios, .. } = self;
-        let data = Data { launches: shown, drawings, left_out: *left_out, ratios, findings, notes };
+        let Self { shown, drawings, left_out, ranges, ratios, .. } = self;
+        let data = Data { launches: shown, drawings, left_out: *left_out, ranges, ratios, findings, notes };
         let json = serde_json::to_string(&data).map_err(|error| Error::new(error.to_string()))?;
         // Without a `<`, no text can end the element that holds it.
         let json = json.replace('<', "\\u003c");

@@ -56,6 +56,8 @@ pub(crate) struct Step {
     pub(crate) shape: Launch,
     pub(crate) arguments: Vec<Argument>,
     pub(crate) repeat: u32,
+    /// The messages of the ranges that it lies in, the outermost first.
+    pub(crate) ranges: Vec<Arc<str>>,
     pub(crate) bounds: Vec<bounds::Bound>,
     pub(crate) place: Option<Place>,
 }
@@ -118,7 +120,16 @@ impl LaunchFile {
 impl Plan {
     /// One launch, and no buffers.
     pub(crate) fn single(ptx: &Ptx, kernel: FunctionId, shape: Launch, arguments: Vec<Argument>) -> Self {
-        let step = Step { module: 0, kernel, shape, arguments, repeat: 1, bounds: Vec::new(), place: None };
+        let step = Step {
+            module: 0,
+            kernel,
+            shape,
+            arguments,
+            repeat: 1,
+            ranges: Vec::new(),
+            bounds: Vec::new(),
+            place: None,
+        };
         Self { modules: vec![ptx.clone()], steps: vec![step], ..Self::default() }
     }
 }

@@ -120,6 +120,7 @@ impl Reader {
             "shared",
             "cooperative",
             "repeat",
+            "ranges",
             "args",
             "bounds",
         ];
@@ -147,6 +148,9 @@ impl Reader {
             shape,
             arguments: arguments.collect::<Result<_>>()?,
             repeat: table.optional("repeat", Node::unsigned)?.unwrap_or(1),
+            ranges: table
+                .optional("ranges", |all| all.list(|it| it.string().map(Arc::from)))?
+                .unwrap_or_default(),
             bounds: table.optional("bounds", super::bounds::read)?.unwrap_or_default(),
             place: Some(table.place()),
         })

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use crate::parser::ir::Register;
 use crate::trace::analyzers::Place;
 use crate::trace::plugin::abi::{self, ACCESSES, SPACES, Text, encode};
+use crate::trace::plugin::records::Describer;
 use crate::trace::sinks::Class;
 use crate::trace::{KernelCode, LaunchInfo, RegisterValues, TraceEvent};
 
@@ -37,7 +38,7 @@ pub(super) struct Code {
 pub(super) struct Launch {
     pub code: Arc<Code>,
     pub described: abi::Launch,
-    _pointees: (Texts, Vec<abi::Allocation>),
+    _pointees: (Texts, Vec<abi::Allocation>, Describer),
 }
 
 // SAFETY: its pointers lead to heap memory that it owns, and that never changes.
@@ -119,7 +120,7 @@ impl Code {
 
 impl Launch {
     pub(super) fn new(launch: &LaunchInfo, code: Arc<Code>) -> Self {
-        let mut texts = Texts::default();
+        let (mut texts, mut describer) = (Texts::default(), Describer::default());
         let allocations = launch.allocations.iter().map(|each| abi::Allocation {
             name: texts.keep(&each.name),
             address: each.address,
@@ -142,8 +143,11 @@ impl Launch {
             block: launch.block_dim.into(),
             cluster: launch.cluster_dim.into(),
             shared_bytes: launch.shared_bytes,
+            grid_id: launch.lineage.id,
+            parent_grid_id: launch.lineage.parent.unwrap_or(0),
+            caller: describer.caller(&launch.caller),
         };
-        Self { code, described, _pointees: (texts, allocations) }
+        Self { code, described, _pointees: (texts, allocations, describer) }
     }
 }
 

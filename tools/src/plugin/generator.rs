@@ -9,7 +9,9 @@ use std::sync::Arc;
 
 use super::LoadedPlugin;
 use super::describe::{Code, Launch};
+use crate::trace::activity::Record;
 use crate::trace::plugin::abi::{self, State, Text};
+use crate::trace::plugin::records::Describer;
 use crate::trace::{Dim3, LaunchInfo, Needs, Site, Subscription, TraceEvent, TraceGenerator, forked};
 
 /// How many kernels stay described between launches.
@@ -85,6 +87,12 @@ impl TraceGenerator for LoadedPlugin {
         let _launch = self.launch.take();
         // SAFETY: see the module.
         self.call("end_launch", self.shared.table.end_launch, |end| unsafe { end(self.state) });
+    }
+
+    fn record(&mut self, record: &Record) {
+        if self.shared.table.record.is_some() {
+            self.send("record", self.shared.table.record, &Describer::default().record(record));
+        }
     }
 
     fn fork(&self) -> Option<Box<dyn TraceGenerator>> {

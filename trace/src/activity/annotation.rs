@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 /// How an annotation begins and ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Style {
     /// A mark: it takes no time.
     Mark,
@@ -17,7 +16,6 @@ pub enum Style {
 
 /// A number that goes with an annotation.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 #[allow(missing_docs, reason = "each is named after its type")]
 pub enum Payload {
     U64(u64),
@@ -26,6 +24,33 @@ pub enum Payload {
     U32(u32),
     I32(i32),
     F32(f32),
+}
+
+impl Payload {
+    /// Its `NVTX_PAYLOAD_TYPE_`, and its bits. A 32-bit one has them in the lower half.
+    pub fn to_parts(self) -> (u32, u64) {
+        match self {
+            Self::U64(number) => (1, number),
+            Self::I64(number) => (2, number as u64),
+            Self::F64(number) => (3, number.to_bits()),
+            Self::U32(number) => (4, number.into()),
+            Self::I32(number) => (5, (number as u32).into()),
+            Self::F32(number) => (6, number.to_bits().into()),
+        }
+    }
+
+    /// The payload that has these [parts](Self::to_parts), if the type is one of the six.
+    pub fn from_parts(payload_type: u32, bits: u64) -> Option<Self> {
+        Some(match payload_type {
+            1 => Self::U64(bits),
+            2 => Self::I64(bits as i64),
+            3 => Self::F64(f64::from_bits(bits)),
+            4 => Self::U32(bits as u32),
+            5 => Self::I32(bits as i32),
+            6 => Self::F32(f32::from_bits(bits as u32)),
+            _ => return None,
+        })
+    }
 }
 
 /// A mark or a range.

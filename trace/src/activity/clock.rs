@@ -23,6 +23,11 @@ pub struct Interval {
 }
 
 impl Interval {
+    /// One that takes no time.
+    pub fn at(time: u64) -> Self {
+        Self { start: time, end: time }
+    }
+
     /// Does `work`, and says when.
     pub fn of<R>(work: impl FnOnce() -> R) -> (R, Self) {
         let start = now();

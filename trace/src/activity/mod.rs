@@ -11,13 +11,15 @@ pub use annotation::{Annotation, Payload, Style};
 pub use clock::{Interval, now};
 pub use object::Object;
 pub use ranges::Ranges;
-pub use record::{CopyDirection, Edge, Marker, Name, Named, Operation, Record, Resource, Work};
+pub use record::{CopyDirection, Edge, Grid, Marker, Name, Named, Operation, Record, Resource, Work};
 
 /// The host's side of a launch, a copy or a memset.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Caller {
-    /// The operating system's id of the thread that asked.
+    /// The operating system's id of the process that asked.
+    pub process: u32,
+    /// That of its thread.
     pub thread: u32,
     /// The context's id.
     pub context: u32,

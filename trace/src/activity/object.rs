@@ -20,11 +20,6 @@ pub enum Object {
 }
 
 impl Object {
-    /// A thread of this process.
-    pub fn thread(thread: u32) -> Self {
-        Self::Thread { process: std::process::id(), thread }
-    }
-
     /// The kind, as `CUpti_ActivityObjectKind` numbers it.
     pub fn kind(self) -> u32 {
         match self {

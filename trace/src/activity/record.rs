@@ -1,8 +1,10 @@
 //! The records themselves.
 
+use std::fmt;
 use std::sync::Arc;
 
 use super::{Annotation, Caller, Interval, Object};
+use crate::{Dim3, Lineage};
 
 /// One thing that a program did.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,13 +19,22 @@ pub enum Record {
 }
 
 impl Record {
+    /// The id of the process that made it.
+    pub fn process(&self) -> u32 {
+        match self {
+            Self::Work(work) => work.caller.process,
+            Self::Marker(Marker { process, .. }) | Self::Name(Name { process, .. }) => *process,
+        }
+    }
+
     /// What the record is about: the stream of work, the thread of a marker, or what was named.
     pub fn object(&self) -> Object {
         match self {
             Self::Work(Work { caller, .. }) => {
                 Object::Stream { device: 0, context: caller.context, stream: caller.stream }
             }
-            Self::Marker(Marker { object, .. }) | Self::Name(Name { object, .. }) => *object,
+            &Self::Marker(Marker { process, thread, .. }) => Object::Thread { process, thread },
+            Self::Name(Name { object, .. }) => *object,
         }
     }
 }
@@ -51,6 +62,8 @@ impl Work {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Operation {
+    /// A launch, whether it finished or faulted.
+    Launch(Grid),
     /// A copy.
     Copy {
         /// From where to where.
@@ -67,6 +80,31 @@ pub enum Operation {
     },
 }
 
+/// What a launch ran.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Grid {
+    /// The kernel's mangled name.
+    pub kernel: Arc<str>,
+    /// The grid's id, origin and parent.
+    pub lineage: Lineage,
+    /// Blocks in the grid.
+    pub grid_dim: Dim3,
+    /// Threads in a block.
+    pub block_dim: Dim3,
+    /// PTX instructions executed, counted once for each warp.
+    pub warp_instructions: u64,
+    /// PTX instructions executed, counted once for each thread.
+    pub thread_instructions: u64,
+}
+
+impl Grid {
+    /// One that has executed nothing.
+    pub fn new(kernel: Arc<str>, lineage: Lineage, grid_dim: Dim3, block_dim: Dim3) -> Self {
+        Self { kernel, lineage, grid_dim, block_dim, warp_instructions: 0, thread_instructions: 0 }
+    }
+}
+
 /// The memories that a copy goes between.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -76,6 +114,18 @@ pub enum CopyDirection {
     HostToDevice,
     DeviceToHost,
     DeviceToDevice,
+}
+
+impl fmt::Display for CopyDirection {
+    /// As `host to device`.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::HostToHost => "host to host",
+            Self::HostToDevice => "host to device",
+            Self::DeviceToHost => "device to host",
+            Self::DeviceToDevice => "device to device",
+        })
+    }
 }
 
 /// Which moment of an annotation a [`Marker`] is. The numbers are CUPTI's flags.
@@ -97,16 +147,18 @@ pub struct Marker {
     pub edge: Edge,
     /// The mark or the range. Both ends of a range have the same.
     pub annotation: Arc<Annotation>,
-    /// The thread that made the marker.
-    pub object: Object,
+    /// The process that made the marker.
+    pub process: u32,
+    /// Its thread.
+    pub thread: u32,
     /// When, by [`now`](super::now).
     pub time: u64,
 }
 
 impl Marker {
-    /// A marker that a thread of this process makes now.
-    pub fn new(edge: Edge, annotation: Arc<Annotation>, thread: u32) -> Self {
-        Self { edge, annotation, object: Object::thread(thread), time: super::now() }
+    /// A marker that that thread makes now.
+    pub fn new(edge: Edge, annotation: Arc<Annotation>, process: u32, thread: u32) -> Self {
+        Self { edge, annotation, process, thread, time: super::now() }
     }
 }
 
@@ -118,16 +170,18 @@ pub struct Name {
     pub name: Arc<str>,
     /// What has it.
     pub named: Named,
-    /// The object that has it, or that a resource stands for; otherwise [`Object::Unknown`].
+    /// The object that has it, or that a resource stands for. Otherwise an event's context, or else the process.
     pub object: Object,
+    /// The process that gave it.
+    pub process: u32,
     /// When it was given, by [`now`](super::now).
     pub time: u64,
 }
 
 impl Name {
     /// A name given now.
-    pub fn new(name: Arc<str>, named: Named, object: Object) -> Self {
-        Self { name, named, object, time: super::now() }
+    pub fn new(name: Arc<str>, named: Named, object: Object, process: u32) -> Self {
+        Self { name, named, object, process, time: super::now() }
     }
 }
 

@@ -3,11 +3,12 @@
 
 use std::ffi::{c_char, c_void};
 
+use super::records::{Caller, Record};
 use crate::sinks::register_uses;
 use crate::{Access, Role, Space};
 
 /// `PTXEMU_ABI`
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 /// The symbol that a plugin defines, which is an [`Entry`].
 pub const ENTRY: &str = "ptxemu_plugin_entry";
 pub const BEFORE: u32 = 1;
@@ -68,6 +69,9 @@ pub struct Launch {
     pub block: [u32; 3],
     pub cluster: [u32; 3],
     pub shared_bytes: u32,
+    pub grid_id: u64,
+    pub parent_grid_id: u64,
+    pub caller: Caller,
 }
 
 #[repr(C)]
@@ -124,6 +128,7 @@ pub struct Table {
     pub merge: Option<unsafe extern "C" fn(State, State) -> Text>,
     pub finish: Option<unsafe extern "C" fn(State, *mut Text) -> Text>,
     pub destroy: Option<unsafe extern "C" fn(State)>,
+    pub record: Option<unsafe extern "C" fn(State, *const Record) -> Text>,
 }
 
 /// In the order of their codes, which start at 1.

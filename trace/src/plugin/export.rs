@@ -10,6 +10,7 @@ use super::Plugin;
 use super::abi::{self, State, Table, Text};
 use super::guard::{guard, hand_over, watch_panics};
 use super::mirror::{Code, Mirror, text};
+use super::records::Record;
 use crate::{TraceGenerator, WantedOperands};
 
 /// How many kernels stay parsed between launches.
@@ -39,6 +40,7 @@ impl Table {
             merge: Some(merge),
             finish: Some(finish::<P>),
             destroy: Some(destroy),
+            record: Some(record),
         }
     }
 }
@@ -125,6 +127,15 @@ unsafe extern "C" fn event<const AFTER: bool>(state: State, event: *const abi::E
 unsafe extern "C" fn end_launch(state: State) -> Text {
     // SAFETY: see the module.
     unsafe { with(state, |generator, _| generator.end_launch()) }
+}
+
+unsafe extern "C" fn record(state: State, record: *const Record) -> Text {
+    // SAFETY: see the module.
+    let (instance, record) = unsafe { (&mut *state.cast::<Instance>(), (*record).decode()) };
+    guard(|| {
+        instance.generator.iter_mut().zip(&record).for_each(|(generator, record)| generator.record(record));
+        Ok(())
+    })
 }
 
 unsafe extern "C" fn fork(state: State, fork: *mut State) -> Text {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use ptxemu_parser::ir::Register;
 
 use super::abi::{self, ACCESSES, SPACES, decode};
-use crate::{Allocation, KernelCode, LaneMask, LaunchInfo, RegisterValues, TraceEvent, Transfer};
+use crate::{Allocation, KernelCode, LaneMask, LaunchInfo, Lineage, RegisterValues, TraceEvent, Transfer};
 
 /// A kernel, parsed again from the host's text.
 pub(super) struct Code {
@@ -74,6 +74,10 @@ impl Mirror {
         (info.cluster_dim, info.shared_bytes) = (launch.cluster.into(), launch.shared_bytes);
         let blocks = launch.first_block..launch.first_block + launch.blocks_run;
         info.only_blocks = (launch.blocks_run != info.grid_dim.volume()).then_some(blocks);
+        info.lineage =
+            Lineage::new(launch.grid_id, Some(launch.parent_grid_id).filter(|&parent| parent != 0));
+        // SAFETY: the caller vouches for the ranges.
+        info.caller = unsafe { launch.caller.decode() };
         // SAFETY: the caller vouches for the list and its names.
         info.allocations = unsafe {
             let allocation = |each: &abi::Allocation| {
@@ -142,7 +146,7 @@ pub(super) unsafe fn text<'a>(text: abi::Text) -> Cow<'a, str> {
 
 /// # Safety
 /// There are that many items, and they outlive `'a`.
-unsafe fn slice<'a, T>(items: *const T, count: u32) -> &'a [T] {
+pub(super) unsafe fn slice<'a, T>(items: *const T, count: u32) -> &'a [T] {
     // SAFETY: the caller vouches for them.
     if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(items, count as usize) } }
 }

@@ -6,6 +6,7 @@ pub mod abi;
 mod export;
 mod guard;
 mod mirror;
+pub mod records;
 
 use crate::TraceGenerator;
 

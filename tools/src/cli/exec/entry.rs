@@ -32,3 +32,14 @@ unsafe extern "C" fn ptxemu_unsupported(symbol: *const c_char) -> c_int {
     // SAFETY: the caller vouches for it.
     ptxemu_cuda::unsupported(&unsafe { CStr::from_ptr(symbol) }.to_string_lossy())
 }
+
+/// What NVTX's headers call in the library that `NVTX_INJECTION64_PATH` names.
+///
+/// # Safety
+/// As for [`ptxemu_cuda::inject_nvtx`].
+#[unsafe(export_name = "InitializeInjectionNvtx2")]
+unsafe extern "C" fn inject_nvtx(tables: Option<ptxemu_cuda::GetExportTable>) -> c_int {
+    process::install();
+    // SAFETY: the caller vouches for it.
+    unsafe { ptxemu_cuda::inject_nvtx(tables) }
+}

@@ -13,10 +13,11 @@ use super::spool::Spool;
 use super::{capture, choice};
 use crate::cli::analyzers::{self, Lcov};
 use crate::cli::args::ExecArgs;
-use crate::cli::checkers;
 use crate::cli::console::{self, Console};
+use crate::cli::{checkers, ranges};
+use crate::timeline::Listing;
 use crate::trace::analyzers::Value;
-use crate::{AtomicFile, Error, ErrorKind, Result};
+use crate::{AtomicFile, Error, ErrorKind, Result, Timeline};
 
 /// The JSON report.
 #[derive(Default, Serialize)]
@@ -25,6 +26,8 @@ struct Gathered {
     launches: Vec<LaunchEntry>,
     findings: Vec<Json>,
     notes: Vec<Json>,
+    #[serde(flatten)]
+    activity: Listing,
 }
 
 struct Gatherer<'a> {
@@ -32,15 +35,17 @@ struct Gatherer<'a> {
     args: &'a ExecArgs,
     spool: &'a Spool,
     report: Gathered,
+    timeline: Timeline,
 }
 
 /// Every output is written, whatever becomes of the others.
 pub(super) fn conclude(console: &mut Console, args: &ExecArgs, spool: &Spool) {
     let report = Gathered { format: crate::report::FORMAT, ..Gathered::default() };
-    let mut gatherer = Gatherer { console, args, spool, report };
+    let mut gatherer = Gatherer { console, args, spool, report, timeline: ranges::timeline(&args.options) };
     let steps = [
         Gatherer::outputs,
         Gatherer::names,
+        Gatherer::activity,
         Gatherer::captures,
         Gatherer::results,
         Gatherer::coverage,
@@ -123,12 +128,25 @@ impl Gatherer<'_> {
         Ok(())
     }
 
+    fn activity(&mut self) -> Result<()> {
+        self.spool.each(|_, entry| self.timeline.add(entry))?;
+        ranges::unmatched(&self.args.options.nvtx_include, &self.timeline)
+            .into_iter()
+            .for_each(|it| self.note(it));
+        self.args.options.timeline.iter().try_for_each(|path| self.timeline.save(path))
+    }
+
     fn results(&mut self) -> Result<()> {
         let kernels = Kernels::gather(self.spool)?;
         self.say(&kernels.summary());
+        if super::activity::is_measuring(&self.args.options) {
+            self.say(&ranges::summary(&self.timeline));
+        }
         self.findings()?;
         let Some(path) = &self.args.options.html else { return Ok(()) };
-        kernels.into_page().save_with([&self.report.findings, &self.report.notes], path)
+        let mut page = kernels.into_page();
+        page.set_activity(&self.timeline);
+        page.save_with([&self.report.findings, &self.report.notes], path)
     }
 
     fn findings(&mut self) -> Result<()> {
@@ -175,6 +193,7 @@ impl Gatherer<'_> {
     fn report(&mut self) -> Result<()> {
         let Some(path) = &self.args.options.report else { return Ok(()) };
         self.report.launches = self.spool.all()?;
+        self.report.activity = Listing::new(&self.timeline);
         save(&self.report, path)
     }
 }

@@ -4,6 +4,7 @@
 //! leads to them, and [`gather`]s the results. Each [`process`] that uses CUDA loads this crate as a shared library,
 //! and writes to the [`spool`].
 
+mod activity;
 mod capture;
 mod choice;
 mod command;

@@ -11,7 +11,7 @@ use super::records::{Covered, Example, Found, Group, LaunchEntry, Output, Rank, 
 use super::{choice, traces};
 use crate::cli::instruments::Instruments;
 use crate::cli::trace_file::TraceFile;
-use crate::cli::{analyzers, console, plugins, summary};
+use crate::cli::{analyzers, console, plugins, ranges, summary};
 use crate::emulator::{self, Device, FaultKind, GridTree, Kernel, Launch};
 use crate::fault::{explain, explain_finding};
 use crate::trace::KernelCode;
@@ -32,6 +32,7 @@ pub(super) struct Observer {
     counts: BTreeMap<Group, u64>,
     /// The launch that waits for its results.
     capture: Option<Capture>,
+    in_ranges: ranges::Tally,
 }
 
 struct Known {
@@ -50,6 +51,7 @@ impl Observer {
             variables: BTreeSet::new(),
             counts: BTreeMap::new(),
             capture: None,
+            in_ranges: ranges::Tally::default(),
         };
         observer.create_analyzers();
         observer
@@ -59,7 +61,7 @@ impl Observer {
     pub(super) fn launch(&mut self, device: &mut Device, tree: &mut GridTree) -> Result<(), emulator::Error> {
         while let Some(grid) = tree.upcoming() {
             let (kernel, launch) = (grid.kernel().clone(), grid.launch().clone());
-            let (is_chosen, is_child) = (self.prepare(&kernel), grid.lineage().parent.is_some());
+            let (is_chosen, is_child) = (self.prepare(&kernel, &launch), grid.lineage().parent.is_some());
             let is_captured = is_chosen && self.begin_capture(device, &kernel, &launch);
             self.run_next(device, tree, &kernel, &launch, is_chosen).inspect_err(|_| self.capture = None)?;
             // What a child's own children do can't be told from what its siblings do.
@@ -98,6 +100,7 @@ impl Observer {
         launch: &Launch,
         is_chosen: bool,
     ) -> Result<(), emulator::Error> {
+        self.pass_records();
         let start = Instant::now();
         let Some(outcome) = device.run_next(tree, &mut self.instruments.generators(is_chosen)) else {
             return Ok(());
@@ -111,16 +114,27 @@ impl Observer {
             Some(ptx) => explain(error, &ptx),
             None => Error::new(error.to_string()),
         });
+        if self.process.takes_records() {
+            launched.record().into_iter().for_each(|record| self.process.note(record));
+            self.pass_records();
+        }
         self.conclude(&launched, is_chosen);
         outcome.result
+    }
+
+    /// Until the plugins have been started, the records wait.
+    fn pass_records(&mut self) {
+        if self.has_started && !self.process.args.options.plugins.is_empty() {
+            self.instruments.tell_plugins(&self.process.activity.take_waiting());
+        }
     }
 
     fn module(&self, code: &KernelCode) -> Option<Ptx> {
         self.process.modules.lock().iter().rfind(|ptx| ptx.holds(code)).cloned()
     }
 
-    /// Gives whether the instruments are to watch the kernel, and has them ready if so.
-    fn prepare(&mut self, kernel: &Kernel) -> bool {
+    /// Gives whether the instruments are to watch the launch, and has them ready if so.
+    fn prepare(&mut self, kernel: &Kernel, launch: &Launch) -> bool {
         let (name, args) = (&kernel.function().name, &self.process.args);
         let is_chosen = self.kernels.get(name).map(|known| known.is_chosen).unwrap_or_else(|| {
             let is_chosen =
@@ -129,6 +143,8 @@ impl Observer {
             self.kernels.insert(name.clone(), Known { is_chosen, best: None });
             is_chosen
         });
+        let open = launch.caller.ranges.iter().map(|range| (range.domain.as_deref(), &*range.message));
+        let is_chosen = is_chosen && ranges::is_included(&args.options.nvtx_include, open);
         if is_chosen && !std::mem::replace(&mut self.has_started, true) {
             self.start_outputs();
         }
@@ -139,9 +155,13 @@ impl Observer {
     }
 
     fn start_outputs(&mut self) {
-        let process @ Process { args, folder, options, .. } = self.process;
         self.instruments.trace =
-            traces::start(process).inspect_err(|error| process.fail(error)).ok().flatten();
+            traces::start(self.process).inspect_err(|error| self.process.fail(error)).ok().flatten();
+        self.start_plugins();
+    }
+
+    fn start_plugins(&mut self) {
+        let process @ Process { args, folder, options, .. } = self.process;
         let loaded = plugins::load(&args.options.plugins, folder, &options.progress);
         self.instruments.plugins = loaded.inspect_err(|error| process.fail(error)).unwrap_or_default();
         if !self.instruments.plugins.is_empty() {
@@ -176,10 +196,16 @@ impl Observer {
         let (process, is_reported) = (self.process, self.process.args.options.report.is_some());
         let mut analyses = None;
         if is_chosen && launched.began() {
-            analyses = is_reported.then(|| self.instruments.analyses());
+            analyses =
+                (is_reported || !launched.caller.ranges.is_empty()).then(|| self.instruments.analyses());
             self.tally(launched, analyses.as_deref());
             self.record_coverage(launched);
             self.record_findings(false);
+        }
+        if process.activity.is_wanted {
+            let (analyses, rules) = (analyses.as_deref().unwrap_or_default(), &process.args.options.suppress);
+            let (_, findings) = self.instruments.findings(false, rules);
+            self.in_ranges.measure(launched, analyses, &findings).inspect(|entry| process.append(entry));
         }
         if is_reported && launched.began() {
             process.append(&LaunchEntry(report::launch_json(launched, &analyses.unwrap_or_default())));
@@ -264,6 +290,15 @@ impl Observer {
 
     /// The process is exiting.
     pub(super) fn finish(&mut self) {
+        if self.process.activity.has_waiting() && !std::mem::replace(&mut self.has_started, true) {
+            self.start_plugins();
+        }
+        self.pass_records();
+        self.instruments
+            .plugins
+            .iter()
+            .filter_map(|it| it.check().err())
+            .for_each(|it| self.process.fail(&it));
         self.record_findings(true);
         self.finish_trace();
         for said in self.instruments.finish_plugins() {

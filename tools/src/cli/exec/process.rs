@@ -9,6 +9,7 @@ use clap::Parser;
 use parking_lot::Mutex;
 use ptxemu_cuda::Tool;
 
+use super::activity::Activity;
 use super::observer::Observer;
 use super::records::{Covered, Failure, Told};
 use super::spool::{Record, Request, Writer, stderr_id};
@@ -37,6 +38,7 @@ pub(super) struct Process {
     /// `None` outside `exec`.
     pub(super) writer: Option<Writer>,
     pub(super) options: Options,
+    pub(super) activity: Activity,
     stderr: Option<(u64, u64)>,
     /// The id of the process that made the device, or 0. What it holds is not for a fork of it to finish.
     owner: AtomicU32,
@@ -59,8 +61,12 @@ extern "C" fn finish() {
     let Some(process) = PROCESS.get().filter(is_own) else { return };
     ptxemu_cuda::finish();
     process.flush();
-    if let Some(Some(observer)) = process.observer.try_lock_for(EXIT_PATIENCE).as_deref_mut() {
-        observer.finish();
+    if let Some(observer) = process.observer.try_lock_for(EXIT_PATIENCE).as_deref_mut() {
+        // Plugins get the records of a process that launched nothing, too.
+        if observer.is_none() && process.activity.has_waiting() {
+            *observer = Some(Observer::new(process));
+        }
+        observer.iter_mut().for_each(Observer::finish);
     }
 }
 
@@ -76,6 +82,7 @@ impl Process {
         });
         Self {
             options: args.options.device(),
+            activity: Activity::new(&args.options),
             args,
             folder: request.folder.into(),
             writer,
@@ -167,6 +174,10 @@ impl Tool for &'static Process {
             }
             printed.clear();
         }
+    }
+
+    fn record(&self, record: crate::trace::activity::Record) {
+        self.note(record);
     }
 
     fn warn(&self, message: &str) {

@@ -21,7 +21,7 @@ macro_rules! tags {
 
 tags! {
     LaunchEntry = "launch", Tally = "tally", Failure = "failure", Found = "found", Covered = "covered", Seen = "seen",
-    Said = "said", Captured = "captured", Output = "output",
+    Said = "said", Captured = "captured", Output = "output", crate::timeline::Entry = "activity",
 }
 
 /// A launch as the report has it.

@@ -34,7 +34,7 @@ document.body.append(
   html("header", {}, html("b", {}, "ptxemu"), launches.length > 1 ? launchChoice : html("span", { class: "soft" }, launches[0]?.module),
     data.left_out > 0 && html("span", { class: "soft" }, `${grouped(data.left_out)} more not shown; --report lists them`),
     html("button", { id: "theme", onclick: switchTheme }, "Light / dark")),
-  html("main", {}, findingsSection(), launchHolder));
+  html("main", {}, findingsSection(), rangesSection(), launchHolder));
 if (launches.length > 0) {
   show(launches.find(launch => !launch.finished) ?? launches[0]);
   document.title = `${shown.launch.name} · ptxemu report`;
