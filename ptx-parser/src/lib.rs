@@ -16,6 +16,7 @@ mod error;
 pub mod image;
 pub mod ir;
 pub mod limits;
+pub mod link;
 mod parse;
 mod print;
 

@@ -35,7 +35,8 @@ pub struct Unit {
 }
 
 impl Unit {
-    fn new(name: Option<String>, ptx: String) -> Self {
+    /// A unit of that text.
+    pub fn new(name: Option<String>, ptx: String) -> Self {
         let target = ptx.lines().filter_map(|line| line.split("//").next()?.split_once(".target")).next();
         let digits = target.and_then(|(_, rest)| rest.split_once("sm_")).map(|(_, rest)| rest);
         let architecture = digits.and_then(|it| it.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok());

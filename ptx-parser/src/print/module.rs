@@ -14,21 +14,28 @@ impl Display for Module {
         if let Some(bits) = self.address_size {
             writeln!(f, ".address_size {bits}")?;
         }
-        let mut after_block = true;
-        for item in &self.items {
-            let is_block = matches!(item, Item::Definition(_) | Item::Section(_));
-            if is_block || after_block {
-                writeln!(f)?;
-            }
-            after_block = is_block;
-            self.write_item(f, item)?;
-            writeln!(f)?;
-        }
-        Ok(())
+        self.display_items().fmt(f)
     }
 }
 
 impl Module {
+    /// All that follows the header.
+    pub(crate) fn display_items(&self) -> impl Display {
+        lazy(move |f| {
+            let mut after_block = true;
+            for item in &self.items {
+                let is_block = matches!(item, Item::Definition(_) | Item::Section(_));
+                if is_block || after_block {
+                    writeln!(f)?;
+                }
+                after_block = is_block;
+                self.write_item(f, item)?;
+                writeln!(f)?;
+            }
+            Ok(())
+        })
+    }
+
     fn write_item(&self, f: &mut Formatter<'_>, item: &Item) -> fmt::Result {
         match item {
             Item::Variable(id) => write!(f, "{};", self.variable_definition(&self[*id])),

@@ -6,6 +6,7 @@ mod errors;
 mod generator;
 mod image;
 mod limits;
+mod link;
 mod names;
 mod printing;
 mod properties;
