@@ -33,6 +33,7 @@ def collatz_steps(n: int) -> int:
 
 # A sample's output from its symbols and arguments, by the first word of its name.
 MODELS: dict[str, Callable[..., Any]] = {
+    "child": lambda _table, sums: [sum(range(8 * (row + 1))) for row in range(len(sums))],
     "constant": lambda weights, data, _: np.correlate(data, weights),
     "copy": lambda _each, data, _: data,
     "divergent": divergent_branch,
@@ -96,7 +97,9 @@ def write_expectation(path: Path) -> None:
 
 
 def compile_to_ptx(source: Path) -> None:
-    subprocess.run(["nvcc", "-ptx", "-lineinfo", "-arch=sm_90", source.name], cwd=source.parent, check=True)
+    separate = ["-rdc=true"] if "<<<" in source.read_text() else []
+    command = ["nvcc", "-ptx", "-lineinfo", "-arch=sm_90", *separate, source.name]
+    subprocess.run(command, cwd=source.parent, check=True)
     ptx = source.with_suffix(".ptx")
     # nvcc writes absolute paths. With bare names, the source is found beside the PTX wherever that is.
     ptx.write_text(re.sub(r'(\.file\s+\d+ ").*/', r"\1", ptx.read_text()))

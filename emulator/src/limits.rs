@@ -12,11 +12,13 @@ pub(crate) const GLOBAL_BYTES: u64 = 80 << 30;
 pub(crate) const LOCAL_BYTES: u32 = 512 << 10;
 /// Static and dynamic together, the reserved bytes apart.
 pub(crate) const SHARED_BYTES: u64 = 232_448;
+/// What a kernel may have unless the host opts in to more.
+pub(crate) const DEFAULT_SHARED_BYTES: u64 = 48 << 10;
 /// The start of each block's shared memory, which belongs to the system.
 pub(crate) const RESERVED_SHARED_BYTES: u32 = 1024;
 
 pub(crate) const MULTIPROCESSORS: u64 = 132;
-const MULTIPROCESSOR_BLOCKS: u64 = 32;
+pub(crate) const MULTIPROCESSOR_BLOCKS: u64 = 32;
 pub(crate) const MULTIPROCESSOR_WARPS: u64 = 64;
 
 pub(crate) const CALL_DEPTH: u32 = 4096;
@@ -24,6 +26,8 @@ pub(crate) const CALL_DEPTH: u32 = 4096;
 pub(crate) const REGISTER_BYTES: usize = 512 << 20;
 /// What one launch may print.
 pub(crate) const PRINTED_BYTES: u64 = 256 << 20;
+/// Children's parameter buffers that have been asked for and not yet launched.
+pub(crate) const PARAMETER_BUFFER_BYTES: u64 = 64 << 20;
 pub(crate) const GENERATORS: usize = 64;
 
 /// How many blocks the GPU can hold at once, if registers are no limit.

@@ -47,6 +47,11 @@ pub struct Options {
     /// How long threads may spin on memory that no thread of theirs will change, before that is a deadlock. Time in
     /// which the [host is busy](Progress::set_host_busy) doesn't count.
     pub patience: Duration,
+    /// How deep child launches may nest, tail launches apart. A deeper one fails in the thread that makes it, as on a
+    /// GPU whose `cudaLimitDevRuntimePendingLaunchCount` is this.
+    pub launch_depth: u32,
+    /// How many descendants one launch may have. One more is a fault.
+    pub child_grids: u64,
     /// Lets another thread follow a launch, or stop it.
     pub progress: Arc<Progress>,
 }
@@ -65,6 +70,8 @@ impl Default for Options {
             heap_bytes: 8 << 20,
             unified_memory: false,
             patience: Duration::ZERO,
+            launch_depth: 2048,
+            child_grids: 1 << 20,
             progress: Arc::default(),
         }
     }

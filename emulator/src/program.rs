@@ -19,6 +19,8 @@ pub(crate) struct Program {
     pub polls: bool,
     /// Whether several blocks may share a gang. Then one barrier serves them all, which only makes some wait longer.
     pub allows_packs: bool,
+    /// Then one worker runs it, so that its children come in the same order every time.
+    pub uses_device_runtime: bool,
 }
 
 pub(crate) struct Function {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use ptxemu::trace::analyzers::{Analysis, Analyzer, Banks, Coalescing, Divergence, Value};
-use ptxemu::trace::{TraceEvent, TraceGenerator};
+use ptxemu::trace::{LaunchInfo, TraceEvent, TraceGenerator};
 use ptxemu::{Options, Policy};
 
 use crate::{folder, load, names};
@@ -65,6 +65,10 @@ struct LaneCount {
 }
 
 impl TraceGenerator for LaneCount {
+    fn begin_launch(&mut self, _: &LaunchInfo) {
+        *self = Self::default();
+    }
+
     fn event(&mut self, event: &TraceEvent<'_>) {
         self.present += event.present.count_ones();
         self.slots += 32;

@@ -5,11 +5,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use ptxemu_parser::ir::{Function, FunctionId, Initialiser, Module, Symbol, Variable};
 use ptxemu_trace::{Allocation, KernelCode};
+use rustc_hash::FxHashMap;
 
 use super::{KernelLayout, Symbols, mentioned_variables};
-use crate::Error;
 use crate::lower::{Link, Variant, lower};
 use crate::program::Program;
+use crate::{Error, limits};
 
 /// A kernel of a loaded module. Clones share it, and what was lowered for its launches.
 #[derive(Clone)]
@@ -21,6 +22,8 @@ struct Shared {
     code: Arc<KernelCode>,
     symbols: Arc<Symbols>,
     layout: KernelLayout,
+    /// Those that its descendants have launched, by address.
+    relatives: Mutex<FxHashMap<u64, Kernel>>,
     /// The latest last.
     programs: Mutex<Vec<(Variant, Arc<Program>)>>,
 }
@@ -31,7 +34,15 @@ impl Kernel {
     pub(super) fn new(module: Arc<Module>, symbols: Arc<Symbols>, id: FunctionId) -> Self {
         let code = Arc::new(KernelCode::new(module.clone(), id));
         let layout = KernelLayout::of(&code);
-        Self(Arc::new(Shared { module, id, layout, code, symbols, programs: Mutex::default() }))
+        Self(Arc::new(Shared {
+            module,
+            id,
+            layout,
+            code,
+            symbols,
+            relatives: Mutex::default(),
+            programs: Mutex::default(),
+        }))
     }
 
     /// Its declaration.
@@ -78,6 +89,35 @@ impl Kernel {
     /// Whether it uses an `.extern .shared` array, whose size the launch gives.
     pub fn uses_dynamic_shared(&self) -> bool {
         self.0.layout.uses_dynamic_shared()
+    }
+
+    /// Lets kernels launch it with up to this much dynamic shared memory, as
+    /// `cudaFuncAttributeMaxDynamicSharedMemorySize` does. Until then it may have 48 KiB, static and dynamic together.
+    pub fn set_child_shared_bytes(&self, bytes: u32) {
+        self.0.symbols.child_shared_bytes().insert(self.0.id, bytes);
+    }
+
+    pub(crate) fn child_shared_bytes(&self) -> u64 {
+        let chosen = self.0.symbols.child_shared_bytes().get(&self.0.id).map(|&bytes| bytes.into());
+        chosen.unwrap_or(limits::DEFAULT_SHARED_BYTES.saturating_sub(self.static_shared_bytes()))
+    }
+
+    pub(crate) fn parameter_bytes(&self) -> u64 {
+        self.0.layout.parameter_bytes
+    }
+
+    /// The kernel of the same module that is at that address.
+    pub(crate) fn relative(&self, address: u64) -> Option<Self> {
+        let Shared { module, symbols, relatives, .. } = &*self.0;
+        if address == self.address() {
+            return Some(self.clone());
+        }
+        let mut relatives = relatives.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = relatives.get(&address) {
+            return Some(known.clone());
+        }
+        let (id, _) = module.kernels().find(|&(id, _)| symbols.function_address(module, id) == address)?;
+        Some(relatives.entry(address).or_insert(Self::new(module.clone(), symbols.clone(), id)).clone())
     }
 
     pub(super) fn module(&self) -> &Arc<Module> {

@@ -165,7 +165,7 @@ impl Launch {
         Ok(Some(blocks.start / size..blocks.end / size))
     }
 
-    fn cluster_size(&self, kernel: &Kernel) -> Result<Option<Dim3>, Error> {
+    pub(crate) fn cluster_size(&self, kernel: &Kernel) -> Result<Option<Dim3>, Error> {
         let (grid, name, tuning) = (self.grid, &kernel.function().name, &kernel.function().tuning);
         require!(!tuning.blocks_are_clusters, "`{name}` has `.blocksareclusters`, which isn't supported");
         let required = tuning.required_cluster.map(Dim3::from);

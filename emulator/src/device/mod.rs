@@ -1,5 +1,7 @@
 //! The one interface that every front uses: load a module, allocate, launch.
 
+mod copies;
+mod family;
 mod grid_info;
 mod grids;
 mod host;
@@ -14,6 +16,8 @@ mod tree;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+pub(crate) use copies::{Copying, Rows, Source};
+pub(crate) use family::{ChildWork, Configuration, Family};
 pub use grid_info::{GridAttribute, GridInfo, GridKind, GridStatus};
 pub use grids::{Grids, LaunchNotification, SystemGrid};
 pub use kernel::Kernel;
@@ -22,7 +26,7 @@ pub(crate) use layout::{KernelLayout, mentioned_variables};
 pub use module::LoadedModule;
 pub(crate) use pool::Pool;
 use ptxemu_parser::ir::Module;
-use ptxemu_trace::{LaunchInfo, Lineage, Space, Subscription, TraceGenerator, WantedOperands};
+use ptxemu_trace::{LaunchInfo, Space, Subscription, TraceGenerator, WantedOperands};
 pub(crate) use symbols::{Symbols, constant_bits};
 pub use tree::{GridTree, PendingGrid};
 
@@ -143,7 +147,7 @@ impl Device {
         &mut self,
         kernel: &Kernel,
         launch: &Launch,
-        lineage: Lineage,
+        family: &Family<'_>,
         generators: &mut [&mut dyn TraceGenerator],
     ) -> Result<(Counts, Vec<u8>, Result<(), Error>), Error> {
         let (mut shape, parameters) = (launch.shape(kernel)?, launch.parameters(kernel)?);
@@ -169,7 +173,7 @@ impl Device {
                 .shared_variables(launch.shared_bytes)
                 .chain(frame_variables(kernel.code()))
                 .collect();
-            info.lineage = lineage;
+            info.lineage = family.lineage;
             info.unwritten = self.unwritten.ranges();
             generators.iter_mut().for_each(|generator| generator.begin_launch(&info));
         }
@@ -198,9 +202,9 @@ impl Device {
                 },
                 audiences,
                 register_values: variant.register_values,
-                id: lineage.id,
+                family,
                 workspace,
-                printed_bytes: 0.into(),
+                printed_bytes: family.printed_bytes.into(),
             };
             progress.blocks_done.store(0, Relaxed);
             progress

@@ -1,3 +1,5 @@
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use ptxemu_parser::ir::{
     Attribute, Constant, FunctionId, Initialiser, Linkage, Module, StateSpace, Symbol, Type, Variable,
     VariableId,
@@ -13,6 +15,8 @@ use crate::{Error, limits};
 pub(crate) struct Symbols {
     variables: FxHashMap<VariableId, Allocation>,
     pub(super) first_function: u64,
+    /// The dynamic shared memory that the host has let these kernels have as children.
+    child_shared_bytes: Mutex<FxHashMap<FunctionId, u32>>,
 }
 
 impl Symbols {
@@ -33,8 +37,11 @@ impl Symbols {
                 "the device has loaded more functions than it has addresses for".into(),
             ));
         }
-        let mut symbols =
-            Self { variables: FxHashMap::default(), first_function: std::mem::replace(next_function, end) };
+        let mut symbols = Self {
+            variables: FxHashMap::default(),
+            first_function: std::mem::replace(next_function, end),
+            child_shared_bytes: Mutex::default(),
+        };
         let filled = symbols.place(module, global).and_then(|()| symbols.initialise(module, global));
         if filled.is_err() {
             symbols.variables.values().try_for_each(|variable| global.free(variable.address).map(drop))?;
@@ -105,6 +112,10 @@ impl Symbols {
             }
             _ => None,
         }
+    }
+
+    pub(super) fn child_shared_bytes(&self) -> MutexGuard<'_, FxHashMap<FunctionId, u32>> {
+        self.child_shared_bytes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn allocation(&self, id: VariableId) -> Option<&Allocation> {

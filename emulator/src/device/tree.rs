@@ -1,18 +1,41 @@
 //! A launch from the host with its descendants, run one grid at a time.
 
+use std::sync::PoisonError;
+use std::time::Instant;
+
 use ptxemu_trace::{Lineage, TraceGenerator};
 
+use super::copies::PendingCopy;
+use super::family::{Family, State};
 use super::grids::Ticket;
 use super::{Device, GridInfo, GridStatus, Grids, Kernel, Launch, Outcome};
+use crate::Error;
 use crate::execute::Counts;
 
 /// What is left to run of a launch from the host and of the grids that its threads launch.
 ///
 /// [`Grids::queue`] makes one, and [`Device::run_next`] works through it. Dropping it gives up the rest.
+///
+/// A grid's children run once its threads have all exited: in the order of their launches, those of the tail
+/// stream last, and each with all its own descendants before the next.
 #[derive(Debug)]
 #[must_use]
 pub struct GridTree {
+    root: Kernel,
     next: Option<PendingGrid>,
+    /// What follows `next`, from the end.
+    later: Vec<Step>,
+    started: Option<Instant>,
+    printed_bytes: u64,
+    descendants: u64,
+}
+
+#[derive(Debug)]
+pub(super) enum Step {
+    Run(PendingGrid),
+    Copy(PendingCopy),
+    /// The children of this sleeping grid have all ended.
+    End(Ticket),
 }
 
 /// A grid that is about to run.
@@ -21,11 +44,17 @@ pub struct PendingGrid {
     kernel: Kernel,
     launch: Launch,
     ticket: Ticket,
+    depth: u32,
 }
 
 impl PendingGrid {
-    fn new(grids: &Grids, kernel: Kernel, launch: Launch, parent: Option<u64>) -> Self {
-        Self { ticket: grids.admit(GridInfo::application(&kernel, &launch, parent)), kernel, launch }
+    pub(super) fn new(
+        grids: &Grids,
+        (kernel, launch): (Kernel, Launch),
+        parent: Option<u64>,
+        depth: u32,
+    ) -> Self {
+        Self { ticket: grids.admit(GridInfo::application(&kernel, &launch, parent)), kernel, launch, depth }
     }
 
     /// What it runs. A child's kernel is of the same module as its parent's.
@@ -46,7 +75,8 @@ impl PendingGrid {
 
 impl GridTree {
     pub(super) fn new(grids: &Grids, kernel: Kernel, launch: Launch) -> Self {
-        Self { next: Some(PendingGrid::new(grids, kernel, launch, None)) }
+        let (root, next) = (kernel.clone(), Some(PendingGrid::new(grids, (kernel, launch), None, 0)));
+        Self { root, next, later: Vec::new(), started: None, printed_bytes: 0, descendants: 0 }
     }
 
     /// The grid that runs next. `None` once all have run, or one has failed.
@@ -89,13 +119,55 @@ impl Device {
     ) -> Option<Outcome> {
         let grid = tree.next.take()?;
         grid.ticket.set_status(GridStatus::Active);
-        let lineage = grid.lineage();
-        let (counts, printed, result) = match self.try_launch(&grid.kernel, &grid.launch, lineage, generators)
+        if self.options.timeout.is_some() {
+            tree.started.get_or_insert_with(Instant::now);
+        }
+        let (lineage, grids) = (grid.lineage(), self.grids.clone());
+        let family = Family {
+            grids: &grids,
+            kernel: &grid.kernel,
+            lineage,
+            root: &tree.root,
+            caller: &grid.launch.caller,
+            depth: grid.depth,
+            started: tree.started,
+            printed_bytes: tree.printed_bytes,
+            descendants: tree.descendants,
+            state: Default::default(),
+        };
+        let (counts, printed, result) = match self.try_launch(&grid.kernel, &grid.launch, &family, generators)
         {
             Ok(ran) => ran,
             Err(error) => (Counts::default(), Vec::new(), Err(error)),
         };
+        (tree.descendants, tree.printed_bytes) =
+            (family.descendants(), tree.printed_bytes + printed.len() as u64);
+        let State { buffers, children, tails, .. } =
+            family.state.into_inner().unwrap_or_else(PoisonError::into_inner);
+        buffers.into_keys().for_each(|buffer| _ = self.heap.free(buffer));
+        if children.is_empty() && tails.is_empty() {
+            drop(grid);
+        } else {
+            grid.ticket.set_status(GridStatus::Sleeping);
+            tree.later.push(Step::End(grid.ticket));
+            tree.later.extend(children.into_iter().chain(tails).rev());
+        }
+        let result = result.and_then(|()| self.advance(tree)).inspect_err(|_| tree.later.clear());
         let Counts { warp_instructions, thread_instructions } = counts;
         Some(Outcome { result, lineage, printed, warp_instructions, thread_instructions })
+    }
+
+    /// Does all that comes before the tree's next kernel.
+    fn advance(&mut self, tree: &mut GridTree) -> Result<(), Error> {
+        while tree.next.is_none()
+            && let Some(step) = tree.later.pop()
+        {
+            match step {
+                Step::Run(grid) => tree.next = Some(grid),
+                Step::Copy(copy) => self.run_copy(&copy)?,
+                Step::End(ticket) => drop(ticket),
+            }
+        }
+        Ok(())
     }
 }

@@ -10,7 +10,7 @@ use ptxemu_trace::{Dim3, KernelCode, TraceGenerator};
 use super::Counts;
 use super::stall::Stalls;
 use super::worker::{Worker, Yield};
-use crate::device::Pool;
+use crate::device::{Family, Pool};
 use crate::lanes::{GANG_LANES, Geometry, WARP};
 use crate::memory::DeviceMemory;
 use crate::program::Program;
@@ -90,8 +90,7 @@ pub(crate) struct Grid<'a> {
     /// By PC; empty without generators.
     pub audiences: Vec<Audience>,
     pub register_values: bool,
-    /// Its grid id.
-    pub id: u64,
+    pub family: &'a Family<'a>,
     /// The address of a cooperative launch's workspace, or 0.
     pub workspace: u64,
     pub printed_bytes: AtomicU64,
@@ -149,7 +148,8 @@ impl Grid<'_> {
         generators: &mut [&mut dyn TraceGenerator],
     ) -> (Counts, Vec<u8>, Option<Box<Fault>>) {
         let clusters = units.end - units.start;
-        let helpers = if clusters <= 1 || self.options.schedule.is_some() {
+        let helpers = if clusters <= 1 || self.program.uses_device_runtime || self.options.schedule.is_some()
+        {
             0
         } else {
             (pool.threads() as u64).min(clusters) - 1

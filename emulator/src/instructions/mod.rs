@@ -23,6 +23,7 @@ mod moves;
 mod packed;
 mod parameter;
 mod printf;
+mod runtime;
 mod special;
 mod stack;
 mod system;

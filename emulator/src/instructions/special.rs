@@ -55,7 +55,7 @@ pub(crate) fn special_register(
         Nwarpid => d.constant(limits::MULTIPROCESSOR_WARPS as u32),
         Nsmid => d.constant(limits::MULTIPROCESSORS as u32),
         Smid => of_block(d, |cx| (cx.grid.shape.grid.index(cx.block_id) % limits::MULTIPROCESSORS) as u32),
-        Gridid => of_launch(d, |cx| cx.grid.id),
+        Gridid => of_launch(d, |cx| cx.grid.family.lineage.id),
 
         IsExplicitCluster => of_launch(d, |cx| cx.grid.shape.explicit_cluster),
         Clusterid => of_block(d, move |cx| pick(cx.block_id) / pick(cx.grid.shape.cluster).max(1)),

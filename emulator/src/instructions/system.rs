@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use ptxemu_trace::Access;
 
 use super::printf::{self, Arguments};
+use super::runtime;
 use crate::execute::{Context, Stop, scalar};
 use crate::lanes::{Class, GANG_WARPS, Row, WARP};
 use crate::lower::{Decoded, Decoder, Effect, Value, Values, refuse};
@@ -24,11 +25,26 @@ pub(super) fn call(
     use Class::{Narrow, Wide};
     let (service, returns, parameters): (Service, &[Class], &[Class]) = match name {
         "vprintf" => (vprintf, &[Narrow], &[Wide, Wide]),
-        "malloc" => (malloc, &[Wide], &[Wide]),
-        "free" => (free, &[], &[Wide]),
+        "malloc" => (|cx, thread, arguments| malloc(cx, thread, arguments), &[Wide], &[Wide]),
+        "free" => (|cx, thread, arguments| free(cx, thread, arguments), &[], &[Wide]),
         "__assertfail" => (assert_failed, &[], &[Wide, Wide, Narrow, Wide, Wide]),
-        _ => return refuse(format!("`{name}` is declared but not defined in this module")),
+        _ => {
+            let undefined = || refuse(format!("`{name}` is declared but not defined in this module"));
+            return runtime::call(d, name, results, inputs).unwrap_or_else(undefined);
+        }
     };
+    emit(d, name, (returns, parameters), service, results, inputs)
+}
+
+/// Adds the step that serves each thread's call, if the function is declared with these classes.
+pub(super) fn emit(
+    d: &mut Decoder<'_, '_>,
+    name: &str,
+    (returns, parameters): (&[Class], &[Class]),
+    service: impl Fn(&mut Context<'_>, Thread, &[u64]) -> Result<u64, Stop> + Send + Sync + 'static,
+    results: &[Class],
+    inputs: &[Value],
+) -> Decoded<Values> {
     if !(results.is_empty() || results == returns)
         || !inputs[1..].iter().map(|it| it.class()).eq(parameters.iter().copied())
     {
@@ -48,7 +64,7 @@ pub(super) fn call(
     Ok(d.emit(handler, Effect::Writes, results, inputs))
 }
 
-fn malloc(cx: &mut Context<'_>, _: Thread, arguments: &[u64]) -> Result<u64, Stop> {
+pub(super) fn malloc(cx: &Context<'_>, _: Thread, arguments: &[u64]) -> Result<u64, Stop> {
     let (heap, options) = (cx.memory.device.heap, cx.grid.options);
     let Some(address) = heap.allocate(arguments[0]) else { return Ok(0) };
     if options.poison {
@@ -57,7 +73,7 @@ fn malloc(cx: &mut Context<'_>, _: Thread, arguments: &[u64]) -> Result<u64, Sto
     Ok(address)
 }
 
-fn free(cx: &mut Context<'_>, thread: Thread, arguments: &[u64]) -> Result<u64, Stop> {
+pub(super) fn free(cx: &Context<'_>, thread: Thread, arguments: &[u64]) -> Result<u64, Stop> {
     let address = arguments[0];
     cx.memory.progressed.set(true);
     if address == 0 || cx.memory.device.heap.free(address) {

@@ -170,6 +170,7 @@ pub(super) struct Draft {
     pub registers: FxHashMap<Register, Values>,
     pub polls: bool,
     pub forbids_packs: bool,
+    pub uses_device_runtime: bool,
     /// For each value, its bits if it is a constant.
     values: Vec<(Class, Option<u64>)>,
     constants: FxHashMap<(Class, u64), Value>,

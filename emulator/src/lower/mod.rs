@@ -58,8 +58,13 @@ pub(crate) struct Link<'a> {
 }
 
 pub(crate) fn lower(link: Link<'_>) -> Result<Program, Error> {
-    let mut program =
-        Program { functions: Vec::new(), addresses: Vec::new(), polls: false, allows_packs: true };
+    let mut program = Program {
+        functions: Vec::new(),
+        addresses: Vec::new(),
+        polls: false,
+        allows_packs: true,
+        uses_device_runtime: false,
+    };
     let indices = link.code.functions().iter().map(|(id, _)| *id).zip(0..).collect();
     for (index, (id, pcs)) in (0..).zip(link.code.functions()) {
         let mut draft = function::draft(link, &indices, *id, pcs.start);
@@ -69,6 +74,7 @@ pub(crate) fn lower(link: Link<'_>) -> Result<Program, Error> {
             nans::leave_unseen_nans(&mut draft);
             hoist::hoist(&mut draft);
         }
+        program.uses_device_runtime |= draft.uses_device_runtime;
         program.polls |= draft.polls;
         program.allows_packs &= !draft.forbids_packs;
         program.functions.push(slots::assign(draft, link.variant).ok_or_else(|| {

@@ -1,18 +1,24 @@
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use ptxemu_trace::{Allocation, Space, address};
 
 use super::{Region, Storage};
+use crate::limits;
 
 /// What device `malloc` hands out.
 ///
 /// Host bytes come from one arena and are used again, so a pointer that a worker has checked stays safe while
 /// another frees its block. Guest addresses are never used again, so a stale one always faults.
+///
+/// The device runtime has a second arena, so that launching children leaves `malloc` all of its own.
 #[derive(Debug)]
 pub(crate) struct Heap {
     capacity: u64,
-    arena: OnceLock<Option<Storage>>,
+    /// `malloc`'s and the runtime's. Places in the second count from [`Self::RESERVE`].
+    arenas: [OnceLock<Option<Storage>>; 2],
+    strings: Mutex<BTreeMap<&'static str, u64>>,
     books: Mutex<Books>,
 }
 
@@ -30,10 +36,15 @@ impl Heap {
     /// Unmapped addresses between blocks.
     const GAP: u64 = 256;
 
+    const RESERVE: u64 = 1 << 63;
+
     pub(crate) fn new(capacity: u64) -> Self {
-        let holes = BTreeMap::from([(0, capacity)]);
+        let holes = BTreeMap::from([
+            (0, capacity.min(Self::RESERVE - 1)),
+            (Self::RESERVE, limits::PARAMETER_BUFFER_BYTES),
+        ]);
         let books = Books { blocks: BTreeMap::new(), holes, next_address: address::HEAP.start };
-        Self { capacity, arena: OnceLock::new(), books: Mutex::new(books) }
+        Self { capacity, arenas: Default::default(), strings: Mutex::default(), books: Mutex::new(books) }
     }
 
     fn books(&self) -> MutexGuard<'_, Books> {
@@ -47,9 +58,24 @@ impl Heap {
 
     /// The new block's address, or `None` if there is no room.
     pub(crate) fn allocate(&self, size: u64) -> Option<u64> {
-        self.arena.get_or_init(|| Storage::try_new(self.capacity)).as_ref()?;
+        self.arenas[0].get_or_init(|| Storage::try_new(self.capacity)).as_ref()?;
+        self.take(0..Self::RESERVE, size)
+    }
+
+    /// As [`allocate`](Self::allocate), for the device runtime.
+    pub(crate) fn reserve(&self, size: u64) -> Option<u64> {
+        self.arenas[1].get_or_init(|| Storage::try_new(limits::PARAMETER_BUFFER_BYTES)).as_ref()?;
+        self.take(Self::RESERVE..u64::MAX, size)
+    }
+
+    /// The address of each text that the runtime has handed out.
+    pub(crate) fn strings(&self) -> MutexGuard<'_, BTreeMap<&'static str, u64>> {
+        self.strings.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn take(&self, places: Range<u64>, size: u64) -> Option<u64> {
         let (footprint, mut books) = (Self::footprint(size)?, self.books());
-        let (&at, &room) = books.holes.iter().find(|&(_, &room)| room >= footprint)?;
+        let (&at, &room) = books.holes.range(places).find(|&(_, &room)| room >= footprint)?;
         let address = books.next_address + Self::GAP + at % Self::GAP;
         if address + footprint > address::HEAP.end {
             return None;
@@ -89,7 +115,16 @@ impl Heap {
     /// The last block that starts at or before the address.
     pub(super) fn region(&self, address: u64) -> Option<Region> {
         let (&start, &(at, size)) = self.books().blocks.range(..=address).next_back()?;
-        Some(self.arena.get()?.as_ref()?.region(at as usize, size as usize, start, true))
+        let arena = self.arenas[(at / Self::RESERVE) as usize].get()?.as_ref()?;
+        Some(arena.region((at % Self::RESERVE) as usize, size as usize, start, true))
+    }
+
+    /// Part of one live block.
+    pub(crate) fn bytes_mut(&mut self, address: u64, size: u64) -> Option<&mut [u8]> {
+        let (&start, &(at, room)) = self.books().blocks.range(..=address).next_back()?;
+        let arena = self.arenas[(at / Self::RESERVE) as usize].get_mut()?.as_mut()?;
+        let block = &mut arena.bytes_mut()[(at % Self::RESERVE) as usize..][..room as usize];
+        block.get_mut((address - start) as usize..)?.get_mut(..size as usize)
     }
 
     /// A live block within half a gap of the address.

@@ -1,5 +1,6 @@
 //! The device, seen from outside: faults, waiting, limits and events.
 
+mod children;
 mod events;
 mod faults;
 mod grids;

@@ -113,7 +113,9 @@ fn one_unit_is_left_alone_and_the_device_runtime_is_left_out() {
 #[test]
 fn whole_modules_link_with_themselves() {
     for text in [MODERN, LEGACY] {
-        let text = text.replace(".visible", ".weak");
+        // Names that start with `cuda` may stay undefined.
+        let text =
+            text.replace(".visible", ".weak").replace("fail", "cudaFail").replace("banked", "cudaBanked");
         let unit = Unit::new(None, text.clone());
         let (one, both) = (parsed(&text), parsed(&link(&[unit.clone(), unit]).unwrap()));
         assert!(one.kernels().all(|(_, kernel)| function(&both, &kernel.name).body.is_some()));

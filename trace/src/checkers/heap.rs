@@ -11,16 +11,29 @@ pub(super) enum HeapChange {
     Freed { address: u64 },
 }
 
-/// The name of the function that an instruction calls, if it is one of the two.
-fn service<'a>(site: &Site<'a>) -> Option<&'a str> {
+/// The name of the function that an instruction calls, if the module doesn't define it.
+fn supplied<'a>(site: &Site<'a>) -> Option<&'a str> {
     let operands =
         site.instruction.operands.iter().filter(|_| site.instruction.opcode() == Some(Opcode::Call));
     let mut callees = operands.filter_map(|operand| match operand {
         Operand::Symbol(Symbol::Function(id), _) => Some(&site.module[*id]),
         _ => None,
     });
-    let callee = callees.next().filter(|callee| callee.body.is_none())?;
-    ["malloc", "free"].into_iter().find(|name| *name == callee.name)
+    callees.next().filter(|callee| callee.body.is_none()).map(|callee| callee.name.as_str())
+}
+
+/// Its name without a prefix, if that is one of the device runtime's.
+pub(super) fn runtime_function<'a>(site: &Site<'a>) -> Option<&'a str> {
+    supplied(site).and_then(|name| name.strip_prefix("__cudaCDP2").or(name.strip_prefix("cuda")))
+}
+
+/// Which of the two an instruction calls. The runtime's `cudaMalloc` puts the address in memory, where no event
+/// shows it.
+fn service<'a>(site: &Site<'a>) -> Option<&'a str> {
+    match runtime_function(site) {
+        Some("Free") => Some("free"),
+        _ => supplied(site).filter(|name| matches!(*name, "malloc" | "free")),
+    }
 }
 
 pub(super) fn uses_heap(site: &Site<'_>) -> bool {

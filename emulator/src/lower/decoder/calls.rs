@@ -4,7 +4,7 @@ use ptxemu_parser::ir::{FunctionId, VariableId};
 
 use super::Decoder;
 use crate::lanes::Class;
-use crate::lower::{Value, Values};
+use crate::lower::{Effect, Value, Values};
 
 impl Decoder<'_, '_> {
     /// A function's index in the program, if it has a body.
@@ -48,6 +48,16 @@ impl Decoder<'_, '_> {
 
     pub(crate) fn carry(&self) -> Value {
         self.scope.carry
+    }
+
+    pub(crate) fn use_device_runtime(&mut self) {
+        self.scope.draft.uses_device_runtime = true;
+    }
+
+    /// Whether it isn't too late to [say what the instruction touches](Self::trace_transfers).
+    pub(crate) fn is_preparing(&self) -> bool {
+        let prepares = |item: &_| matches!(item, super::Item::Step(step) if matches!(step.effect, Effect::Pure | Effect::Varying));
+        self.lowered.body.iter().all(prepares)
     }
 
     /// The bytes of the kernel's parameters.

@@ -37,7 +37,9 @@ pub struct Init {
 
 impl TraceGenerator for Init {
     fn begin_launch(&mut self, launch: &LaunchInfo) {
-        self.unwatched.heap_is_used |= launch.code.sites().any(|site| heap::uses_heap(&site));
+        let allocates =
+            |site: Site<'_>| heap::uses_heap(&site) || heap::runtime_function(&site) == Some("Malloc");
+        self.unwatched.heap_is_used |= launch.code.sites().any(allocates);
         let watches_global = self.unwatched.heap_is_used || !launch.unwritten.is_empty();
         let watched_global = std::mem::replace(&mut self.watches_global, watches_global);
         let (mut pages, mut findings, mut plan): (_, Findings, _) = Default::default();
@@ -56,6 +58,7 @@ impl TraceGenerator for Init {
     fn subscribe(&self, site: &Site<'_>) -> Subscription {
         match &self.watch {
             _ if heap::uses_heap(site) => Subscription::BOTH,
+            _ if heap::runtime_function(site).is_some() => Subscription::BEFORE,
             Some(Watch { plan, .. }) if plan.agenda.has_event(site.pc) => match plan.actions[site.pc] {
                 // Only afterwards are all the lanes that take part in one event.
                 Action::Across(_) => Subscription::AFTER,

@@ -102,7 +102,8 @@ impl Watch {
                 step.arguments
                     .iter()
                     .for_each(|(from, to)| accesses.registers.pass((from, to), active.callee()));
-                accesses.registers.define(&step.results);
+                // The device runtime writes through pointers.
+                accesses.transfer();
             }
             _ => accesses.registers.compute(step, action, Some(event)),
         }
