@@ -2,6 +2,7 @@
 
 mod analyzers;
 mod bare;
+mod grids;
 mod guesses;
 mod html;
 mod images;

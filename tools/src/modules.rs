@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use crate::names::{counted, shell_word};
-use crate::parser::image;
 use crate::parser::ir::FunctionId;
+use crate::parser::{image, link};
 use crate::ptx::find_kernel;
 use crate::source::{Source, has_extension, read_file};
 use crate::{Error, Ptx, Result};
 
 /// The PTX in a file: one module if it is text, and one for each source file if it is a fatbin, a cubin, or
-/// a Linux program, library or object. Of several, the second in `app` is called `app#2`.
+/// a Linux program, library or object. Of several, the second in `app` is called `app#2`. Sources that were compiled
+/// separately (`-rdc=true`) are linked into one module, if they can be.
 #[derive(Clone, Debug)]
 pub struct Modules {
     path: PathBuf,
@@ -45,6 +46,7 @@ impl Modules {
         let unreadable = |cause| Error::reading(&path, cause);
         let mut units = image::extract(&contents).map_err(unreadable)?;
         units.retain(|unit| !unit.is_device_runtime());
+        let units = link_relocatable(units);
         let count = units.len();
         let parse = |(number, unit): (usize, image::Unit)| {
             let mut name = path.clone();
@@ -55,6 +57,21 @@ impl Modules {
         };
         let list = (1..).zip(units).map(parse).collect::<Result<Vec<_>>>()?;
         if list.is_empty() { Err(unreadable(image::Error::NoDeviceCode)) } else { Ok(Self { path, list }) }
+    }
+
+    /// Links the modules of these files into one, which messages call `a.ptx+b.ptx`.
+    pub(crate) fn link(files: &[Self]) -> Result<Self> {
+        let parts: Vec<_> = files.iter().flat_map(Self::all).collect();
+        let mut path = parts.first().ok_or_else(|| Error::new("there is nothing to link"))?.path().to_owned();
+        for part in &parts[1..] {
+            path.as_mut_os_string().push("+");
+            path.as_mut_os_string().push(part.path().file_name().unwrap_or_default());
+        }
+        let unit =
+            |ptx: &&Ptx| image::Unit::new(Some(ptx.path().display().to_string()), ptx.text().to_owned());
+        let text = link::link(&parts.iter().map(unit).collect::<Vec<_>>())
+            .map_err(|error| parts[error.unit].place(error.span).error(error.message))?;
+        Ptx::from_source(Source::new(path, text)).map(Self::from)
     }
 
     /// Each of them, in the file's order. There is at least one.
@@ -89,6 +106,18 @@ impl From<Ptx> for Modules {
     fn from(ptx: Ptx) -> Self {
         Self { path: ptx.path().to_owned(), list: vec![ptx] }
     }
+}
+
+/// Units that don't link, as those of a library may not, stay apart. A call of what they lack then faults.
+fn link_relocatable(mut units: Vec<image::Unit>) -> Vec<image::Unit> {
+    let separate: Vec<_> = units.iter().filter(|unit| unit.relocatable).cloned().collect();
+    if separate.len() > 1
+        && let Ok(text) = link::link(&separate)
+    {
+        units.retain(|unit| !unit.relocatable);
+        units.insert(0, image::Unit::new(None, text));
+    }
+    units
 }
 
 /// The file and the number in `app#2`, unless a file has that very name.

@@ -62,7 +62,6 @@ impl Ptx {
         find_kernel(std::slice::from_ref(self), self.path(), name).map(|(_, id)| id)
     }
 
-    #[cfg(has_exec)]
     pub(crate) fn text(&self) -> &str {
         &self.source.text
     }

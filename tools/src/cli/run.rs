@@ -175,7 +175,10 @@ impl Runner<'_> {
                 lcov.coverage.add_launch(blocks, &ptx.path().to_string_lossy());
             }
             let reported = self.options.report.is_some() && began;
-            let summarised = !self.options.quiet && launched.repeats_left == 0 && launched.result.is_ok();
+            let summarised = !self.options.quiet
+                && totals.is_shown()
+                && launched.repeats_left == 0
+                && launched.result.is_ok();
             let drawn = self.options.html.is_some()
                 && watched
                 && (launched.repeats_left == 0 || launched.result.is_err());
@@ -195,7 +198,7 @@ impl Runner<'_> {
             watch.after_launch(!launched.printed.is_empty() || summarised, || {
                 self.console.print_raw(&launched.printed);
                 if summarised {
-                    self.console.print(&summary::launch(&launched, std::mem::take(&mut totals), &analyses));
+                    self.console.print(&summary::launch(&launched, &mut totals, &analyses));
                 }
             });
             if let Some(note) = partial_note(&launched) {

@@ -10,10 +10,13 @@ use crate::{Launched, Run, demangle};
 const MAX_REMARKS: usize = 5;
 const MAX_ACCESSES: usize = 20;
 const MAX_OUTPUTS: usize = 12;
+const MAX_CHILDREN: usize = 20;
 
 /// The sums over a launch's repeats.
 #[derive(Default)]
 pub(super) struct Totals {
+    /// How many children of the latest launch from the host have run.
+    children: usize,
     repeats: u64,
     time: Duration,
     warp_instructions: u64,
@@ -21,21 +24,39 @@ pub(super) struct Totals {
 
 impl Totals {
     pub(super) fn add(&mut self, launched: &Launched) {
-        self.repeats += 1;
+        if launched.lineage.parent.is_some() {
+            self.children += 1;
+            return;
+        }
+        (self.children, self.repeats) = (0, self.repeats + 1);
         self.time += launched.time;
         self.warp_instructions += launched.warp_instructions;
     }
+
+    /// Whether [`launch`] has anything to say about the one that was added last.
+    pub(super) fn is_shown(&self) -> bool {
+        self.children <= MAX_CHILDREN + 1
+    }
 }
 
-pub(super) fn launch(last: &Launched, totals: Totals, analyses: &[Analysis]) -> String {
+/// A launch from the host takes its repeats out of the totals.
+pub(super) fn launch(last: &Launched, totals: &mut Totals, analyses: &[Analysis]) -> String {
     let name = demangle(&last.code.kernel().name);
-    let repeats = if totals.repeats > 1 { format!(", {} times", totals.repeats) } else { String::new() };
-    let (grid, block, count) = (sizes(last.grid), sizes(last.block), Value::Count(totals.warp_instructions));
-    let heading = format!(
-        "{name}: grid {grid}, block {block}{repeats}: {count} warp instructions in {:.1?}\n",
-        totals.time
-    );
-    heading + &analysed(analyses)
+    let (which, count, time) = match last.lineage.parent {
+        Some(_) if totals.children > MAX_CHILDREN => {
+            return "and more children; --report lists them\n".into();
+        }
+        Some(parent) => {
+            (format!(", id {}, child of {parent}", last.lineage.id), last.warp_instructions, last.time)
+        }
+        None => {
+            let Totals { repeats, warp_instructions, time, .. } = std::mem::take(totals);
+            (if repeats > 1 { format!(", {repeats} times") } else { String::new() }, warp_instructions, time)
+        }
+    };
+    let (grid, block, count) = (sizes(last.grid), sizes(last.block), Value::Count(count));
+    format!("{name}: grid {grid}, block {block}{which}: {count} warp instructions in {time:.1?}\n")
+        + &analysed(analyses)
 }
 
 /// The lines below a launch's heading.

@@ -62,17 +62,24 @@ struct Reader {
     /// The module of that file whose variables the launch file can name.
     default_module: Option<Ptx>,
     /// A file is read once, and has one set of variables, however its path is spelt.
-    files: FxHashMap<PathBuf, Modules>,
+    files: FxHashMap<Vec<PathBuf>, Modules>,
     /// By the address of the module's IR.
     module_indices: FxHashMap<*const Module, usize>,
 }
 
 impl Reader {
+    /// A file, or a list of files to link.
     fn file(&mut self, node: Node<'_>) -> Result<Modules> {
-        let path = node.path()?;
-        let identity = path.canonicalize().unwrap_or_else(|_| path.clone());
+        let parts = node.items().map_or_else(|_| vec![node], Iterator::collect);
+        let identify = |part: &Node<'_>| part.path().map(|path| path.canonicalize().unwrap_or(path));
+        let identity = parts.iter().map(identify).collect::<Result<Vec<_>>>()?;
         if !self.files.contains_key(&identity) {
-            self.files.insert(identity.clone(), node.blame(Modules::load(path))?);
+            let load = |part: &Node<'_>| part.blame(Modules::load(part.path()?));
+            let file = match &parts[..] {
+                [only] => load(only)?,
+                _ => node.blame(Modules::link(&parts.iter().map(load).collect::<Result<Vec<_>>>()?))?,
+            };
+            self.files.insert(identity.clone(), file);
         }
         Ok(self.files[&identity].clone())
     }
