@@ -40,6 +40,10 @@ pub(super) fn uses_heap(site: &Site<'_>) -> bool {
     service(site).is_some()
 }
 
+pub(super) fn may_allocate(site: &Site<'_>) -> bool {
+    uses_heap(site) || runtime_function(site) == Some("Malloc")
+}
+
 /// What [`changes`] needs in the event after an instruction.
 pub(super) fn operands(site: &Site<'_>) -> WantedOperands {
     match uses_heap(site) {

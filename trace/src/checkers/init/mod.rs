@@ -37,9 +37,7 @@ pub struct Init {
 
 impl TraceGenerator for Init {
     fn begin_launch(&mut self, launch: &LaunchInfo) {
-        let allocates =
-            |site: Site<'_>| heap::uses_heap(&site) || heap::runtime_function(&site) == Some("Malloc");
-        self.unwatched.heap_is_used |= launch.code.sites().any(allocates);
+        self.unwatched.heap_is_used |= launch.code.sites().any(|site| heap::may_allocate(&site));
         let watches_global = self.unwatched.heap_is_used || !launch.unwritten.is_empty();
         let watched_global = std::mem::replace(&mut self.watches_global, watches_global);
         let (mut pages, mut findings, mut plan): (_, Findings, _) = Default::default();

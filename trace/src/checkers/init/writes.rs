@@ -51,15 +51,15 @@ impl Writes {
 
 impl TraceGenerator for Writes {
     fn begin_launch(&mut self, launch: &LaunchInfo) {
-        self.heap_is_used |= launch.code.sites().any(|site| heap::uses_heap(&site));
+        self.heap_is_used |= launch.code.sites().any(|site| heap::may_allocate(&site));
         self.unwritten = launch.unwritten.as_slice().into();
     }
 
-    fn subscribe(&self, Site { instruction, .. }: &Site<'_>) -> Subscription {
+    fn subscribe(&self, site @ Site { instruction, .. }: &Site<'_>) -> Subscription {
         let may_write = match instruction.opcode() {
             Some(Opcode::Ld | Opcode::Ldu | Opcode::Ldmatrix) => false,
             Some(Opcode::St) => matches!(instruction.space(), None | Some(StateSpace::Global)),
-            _ => may_touch(instruction),
+            _ => may_touch(instruction) || heap::runtime_function(site).is_some(),
         };
         Subscription::before_if(may_write && (self.heap_is_used || !self.unwritten.is_empty()))
     }
