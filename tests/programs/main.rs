@@ -8,6 +8,7 @@ mod libraries;
 mod options;
 mod reports;
 mod streams;
+mod linking;
 
 use std::fs;
 use std::path::{Path, PathBuf};

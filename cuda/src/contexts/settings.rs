@@ -1,4 +1,5 @@
-//! A context's flags, limits and preferences. Only the heap's size changes what kernels do.
+//! A context's flags, limits and preferences. Only the heap's size and the count of pending launches
+//! change what kernels do.
 
 use super::Context;
 use crate::device;
@@ -11,6 +12,7 @@ const STACK_BYTES: usize = 0;
 const HEAP_BYTES: usize = 2;
 /// Child launches have had no way to synchronise since CUDA 12.
 const SYNCHRONISATION_DEPTH: usize = 3;
+const PENDING_LAUNCHES: usize = 4;
 /// By `CUlimit`.
 const DEFAULT_LIMITS: [u64; 7] = [1024, 8_650_752, 8 << 20, 0, 2048, 64, 0];
 const MOST_STACK_BYTES: u64 = 512 << 10;
@@ -30,6 +32,9 @@ impl Settings {
     pub(super) fn reset(&mut self) {
         if self.limits[HEAP_BYTES] != DEFAULT_LIMITS[HEAP_BYTES] {
             device::soon(|device| device.reset_heap(DEFAULT_LIMITS[HEAP_BYTES]));
+        }
+        if self.limits[PENDING_LAUNCHES] != DEFAULT_LIMITS[PENDING_LAUNCHES] {
+            set_launch_depth(DEFAULT_LIMITS[PENDING_LAUNCHES]);
         }
         *self = Self::new(self.flags);
     }
@@ -85,6 +90,10 @@ fn limit(which: u32) -> Result<usize> {
     }
 }
 
+fn set_launch_depth(depth: u64) {
+    device::soon(move |device| device.set_launch_depth(depth.try_into().unwrap_or(u32::MAX)));
+}
+
 fn set_limit(which: u32, value: u64) -> Result<()> {
     let (context, which) = (Context::current()?, limit(which)?);
     context.synchronise()?;
@@ -93,6 +102,7 @@ fn set_limit(which: u32, value: u64) -> Result<()> {
         STACK_BYTES => require(value <= MOST_STACK_BYTES)?,
         HEAP_BYTES if value > device::MEMORY_BYTES => return Err(Error::OUT_OF_MEMORY),
         HEAP_BYTES if value != limits[which] => device::soon(move |device| device.reset_heap(value)),
+        PENDING_LAUNCHES => set_launch_depth(value),
         _ => {}
     }
     limits[which] = value;

@@ -107,6 +107,9 @@ impl Function {
             _ => false,
         })?;
         self.attributes.lock()[which as usize] = value;
+        if which as usize == MAX_DYNAMIC_SHARED_BYTES {
+            self.kernel.set_child_shared_bytes(value as u32);
+        }
         Ok(())
     }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use ptxemu_parser::image::{self, Unit};
-use ptxemu_parser::ir;
+use ptxemu_parser::{ir, link};
 
 use crate::error::{Error, Result};
 use crate::ffi::{In, Out, Text};
@@ -40,8 +40,8 @@ impl Wrapper {
 
 /// The PTX of one module, in one unit for each source file.
 pub(super) struct Image {
-    name: String,
-    units: Vec<Unit>,
+    pub name: String,
+    pub units: Vec<Unit>,
 }
 
 impl Image {
@@ -71,7 +71,7 @@ impl Image {
         Self::of(format!("{stem}.ptx"), units)
     }
 
-    fn of(name: String, units: std::result::Result<Vec<Unit>, image::Error>) -> Result<Self> {
+    pub(super) fn of(name: String, units: std::result::Result<Vec<Unit>, image::Error>) -> Result<Self> {
         let units = units.map_err(|error| {
             let lacks_ptx = matches!(error, image::Error::OnlyMachineCode | image::Error::OnlyLtoIr);
             let code = if lacks_ptx { Error::NO_BINARY_FOR_GPU } else { Error::INVALID_IMAGE };
@@ -81,7 +81,8 @@ impl Image {
     }
 
     pub(super) fn parse(self, log: Log) -> Result<Arc<ir::Module>> {
-        let Self { name, units } = self;
+        let Self { name, mut units } = self;
+        units.retain(|unit| !unit.is_device_runtime());
         let refuse = |code: Error, why: String| {
             log.write_errors(&why);
             code.because(format!("{name} can't be loaded: {why}"))
@@ -92,10 +93,22 @@ impl Image {
                 format!("it is for sm_{target}, and the device is an sm_90"),
             ));
         }
-        let module = tool().parse(&name, link(units)?).map_err(|why| {
+        let unlinked = |error: link::Error| refuse(Error::INVALID_PTX, error.to_string());
+        let (ptx, undefined) = match &mut units[..] {
+            // The tool tells syntax errors better. Linking is for finding what is called and never defined.
+            [only] => {
+                only.name.get_or_insert_with(|| name.clone());
+                let calls_out = only.ptx.contains(".extern .func");
+                let undefined = calls_out.then(|| link::link(std::slice::from_ref(only)).err()).flatten();
+                (std::mem::take(&mut only.ptx), undefined)
+            }
+            _ => (link::link(&units).map_err(unlinked)?, None),
+        };
+        let module = tool().parse(&name, ptx).map_err(|why| {
             log.write_errors(&why);
             Error::INVALID_PTX
         })?;
+        undefined.map(unlinked).map_or(Ok(()), Err)?;
         let (major, minor) = module.version;
         if major > LATEST_MAJOR_VERSION {
             return Err(refuse(
@@ -113,14 +126,6 @@ impl Image {
         log.write_errors("");
         Ok(module)
     }
-}
-
-fn link(mut units: Vec<Unit>) -> Result<String> {
-    units
-        .pop()
-        .filter(|_| units.is_empty())
-        .map(|unit| unit.ptx)
-        .ok_or_else(|| Error::unsupported("linking PTX"))
 }
 
 fn extract(start: In<u8>) -> std::result::Result<Vec<Unit>, image::Error> {

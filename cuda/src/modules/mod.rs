@@ -3,6 +3,7 @@
 mod functions;
 mod images;
 mod libraries;
+mod link;
 mod registration;
 
 use std::sync::Arc;
@@ -117,6 +118,7 @@ pub(crate) fn export(table: &mut Table) {
     });
 
     libraries::export(table);
+    link::export(table);
     functions::export(table);
     registration::export(table);
 }

@@ -91,6 +91,11 @@ impl Device {
         &self.grids
     }
 
+    /// Changes [`Options::launch_depth`](crate::Options::launch_depth).
+    pub fn set_launch_depth(&mut self, depth: u32) {
+        self.options.launch_depth = depth;
+    }
+
     /// Runs a kernel of a module that this device loaded, and then every grid that descends from it, until one
     /// fails. The generators see each as a launch of its own, and the outcome adds them up.
     pub fn launch(

@@ -1,0 +1,75 @@
+//! `cuLink*`, and child launches in a program.
+
+use crate::Project;
+
+const PRELUDE: &str = r#"
+int cuLinkCreate_v2(unsigned count, int *options, void **values, void **linker);
+int cuLinkAddData_v2(void *, int kind, void *data, size_t size, const char *name, unsigned, int *, void **);
+int cuLinkAddFile_v2(void *, int kind, const char *path, unsigned, int *, void **);
+int cuLinkComplete(void *linker, void **image, size_t *size);
+int cuLinkDestroy(void *linker);
+int cuCtxSetLimit(int limit, size_t value);
+#define HEADER ".version 8.0\n.target sm_90\n.address_size 64\n"
+char caller[] = HEADER ".extern .func set();\n.visible .entry k() { call set; }";
+char callee[] = HEADER ".visible .global .u32 v;\n.visible .func set() { st.u32 [v], 42; }";
+"#;
+
+fn project(main: &str) -> Project {
+    let project = Project::with_program(&format!("{PRELUDE} int main() {{ {main} }}"));
+    project.write("child_launch.ptx", include_str!("../../ptx-samples/child_launch.ptx"));
+    project
+}
+
+#[test]
+fn linked_units_load_and_run() {
+    let project = project(
+        r#"void *linker, *image, *module; size_t size; uint64_t address; int value;
+        start("child_launch.ptx");
+        CHECK(cuLinkCreate_v2(0, NULL, NULL, &linker));
+        CHECK(cuLinkAddData_v2(linker, 1, caller, sizeof caller, "caller", 0, NULL, NULL));
+        CHECK(cuLinkAddData_v2(linker, 1, callee, sizeof callee, NULL, 0, NULL, NULL));
+        CHECK(cuLinkAddFile_v2(linker, 4, "separate.a", 0, NULL, NULL));
+        CHECK(cuLinkComplete(linker, &image, &size));
+        CHECK(cuModuleLoadData(&module, image));
+        CHECK(cuLinkDestroy(linker));
+        CHECK(cuModuleGetGlobal_v2(&address, NULL, module, "v"));
+        CHECK(launch(module, "k", 1, 1, NULL));
+        CHECK(cuMemcpyDtoH_v2(&value, address, 4));
+        printf("%d %d", value, launch(module, "answer", 1, 1, (void *[]){&address}));"#,
+    );
+    project.write("separate.a", std::fs::read("ptx-parser/tests/parser/images/separate.a").unwrap());
+    assert_eq!(project.run("exec ./main", 0).stdout, "42 0");
+}
+
+#[test]
+fn what_is_never_defined_is_named() {
+    let project = project(
+        r#"void *linker, *image, *module; char log[200];
+        void *values[] = {log, (void *)sizeof log};
+        start("child_launch.ptx");
+        CHECK(cuLinkCreate_v2(2, (int[]){5, 6}, values, &linker));
+        CHECK(cuLinkAddData_v2(linker, 1, caller, sizeof caller, "caller", 0, NULL, NULL));
+        int linked = cuLinkComplete(linker, &image, NULL);
+        printf("%d %d %s", linked, cuModuleLoadData(&module, caller), log);"#,
+    );
+    let stdout = project.run("exec ./main", 0).stdout;
+    assert_eq!(stdout, "300 218 caller, line 4: none of the linked PTX defines `set`");
+}
+
+#[test]
+fn children_run_as_far_as_the_limit_lets_them() {
+    let project = project(
+        r#"void *module = start("child_launch.ptx");
+        for (int depth = 1; depth >= 0; depth--) {
+            int sums[64] = {0};
+            uint64_t table = allocate(sizeof sums), out = allocate(sizeof sums);
+            CHECK(cuMemcpyHtoD_v2(table, sums, sizeof sums));
+            CHECK(cuMemcpyHtoD_v2(out, sums, sizeof sums));
+            CHECK(cuCtxSetLimit(4, depth));
+            CHECK(launch(module, "child_launch", 1, 2, (void *[]){&table, &out}));
+            CHECK(cuMemcpyDtoH_v2(sums, out, sizeof sums));
+            printf("%d %d;", sums[0], sums[1]);
+        }"#,
+    );
+    assert_eq!(project.run("exec --check all ./main", 0).stdout, "28 120;0 0;");
+}
