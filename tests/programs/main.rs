@@ -5,10 +5,10 @@
 mod captures;
 mod commands;
 mod libraries;
+mod linking;
 mod options;
 mod reports;
 mod streams;
-mod linking;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -3,9 +3,9 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use ptxemu_parser::ir::{Function, FunctionId, Initialiser, Module, Symbol, Variable};
+use ptxemu_parser::ir::{Function, FunctionId, Initialiser, Module, Operand, Symbol, Variable};
 use ptxemu_trace::{Allocation, KernelCode};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{KernelLayout, Symbols, mentioned_variables};
 use crate::lower::{Link, Variant, lower};
@@ -63,20 +63,35 @@ impl Kernel {
         })
     }
 
-    /// The `.global` and `.const` variables that its code names, and those that their initialisers do.
+    /// The `.global` and `.const` variables that its code names, and those that their initialisers do; and the same
+    /// for every kernel that is named on the way, since that may be its child.
     pub fn variables(&self) -> impl Iterator<Item = (&Variable, &Allocation)> {
-        let Shared { module, code, symbols, .. } = &*self.0;
-        let bodies = code.functions().iter().filter_map(|&(id, _)| module[id].body.as_ref());
-        let (mut pending, mut found) =
-            (Vec::from_iter(bodies.flat_map(mentioned_variables)), BTreeSet::new());
-        while let Some(id) = pending.pop() {
-            if !found.insert(id) {
-                continue;
+        let Shared { module, id, symbols, .. } = &*self.0;
+        let (mut pending, mut seen) = (vec![Symbol::Function(*id)], FxHashSet::default());
+        let mut found = BTreeSet::new();
+        while let Some(symbol) = pending.pop() {
+            match symbol {
+                _ if !seen.insert(symbol) => {}
+                Symbol::Variable(id) => {
+                    found.insert(id);
+                    pending.extend(module[id].initialiser.iter().flatten().filter_map(
+                        |scalar| match scalar {
+                            Initialiser::Address { symbol, .. } => Some(*symbol),
+                            _ => None,
+                        },
+                    ));
+                }
+                Symbol::Function(id) if module[id].is_kernel => {
+                    let code = KernelCode::new(module.clone(), id);
+                    let bodies = code.functions().iter().filter_map(|&(id, _)| module[id].body.as_ref());
+                    pending.extend(bodies.flat_map(mentioned_variables).map(Symbol::Variable));
+                    let operands = code.sites().flat_map(|site| &site.instruction.operands);
+                    pending.extend(operands.filter_map(|it| {
+                        if let Operand::Symbol(symbol, _) = it { Some(*symbol) } else { None }
+                    }));
+                }
+                Symbol::Function(_) => {}
             }
-            pending.extend(module[id].initialiser.iter().flatten().filter_map(|scalar| match scalar {
-                Initialiser::Address { symbol: Symbol::Variable(id), .. } => Some(*id),
-                _ => None,
-            }));
         }
         found.into_iter().filter_map(|id| Some((&module[id], symbols.allocation(id)?)))
     }

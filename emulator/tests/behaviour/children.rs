@@ -131,3 +131,10 @@ fn checkers_follow_memory_from_parent_to_child() {
     let found = findings("unwritten");
     assert!(!found.is_empty() && found.iter().all(|kind| kind.contains("uninit")), "{found:?}");
 }
+
+#[test]
+fn a_kernels_variables_include_its_childrens() {
+    let before = ".global .u32 unused, used; .entry child() { st.u32 [used], 1; }";
+    let bench = Bench::with(before, "mov.u64 w0, child;", |_| {});
+    assert!(bench.kernel.variables().map(|(variable, _)| &variable.name).eq(["used"]));
+}
