@@ -114,13 +114,16 @@ fn keep_apart(objects: &mut [Object], private: Vec<(usize, Symbol)>, table: &mut
         variables.chain(functions).filter(|name| name.contains('$')).cloned().collect();
     for (nth, symbol) in private {
         let Object { index, module, .. } = &mut objects[nth];
+        // A run of registers adds its own digits.
+        let is_run = matches!(symbol, Symbol::Variable(id) if module[id].count.is_some());
+        let suffix = format!("${}{}", *index + 1, if is_run { "_" } else { "" });
         let name = match symbol {
             Symbol::Variable(id) => &mut module.variables[id.0 as usize].name,
             Symbol::Function(id) => &mut module.functions[id.0 as usize].name,
         };
         let original = name.len();
         while table.contains_key(name) || name.len() > original && written.contains(name) {
-            *name += &format!("${}", *index + 1);
+            *name += &suffix;
         }
         table.insert(name.clone(), (nth, symbol));
     }

@@ -45,5 +45,5 @@ fn check(what: &str, choices: &[String], known: &[&str]) -> Result<()> {
 pub fn summary(launched: &Launched, analyses: &[Analysis]) -> String {
     let mut totals = Totals::default();
     totals.add(launched);
-    super::summary::launch(launched, totals, analyses)
+    super::summary::launch(launched, &mut totals, analyses)
 }
