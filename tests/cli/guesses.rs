@@ -13,7 +13,9 @@ fn every_sample_runs_with_no_launch_file() {
         files.filter_map(|name| name.into_string().ok()).filter(|name| name.ends_with(".ptx")).collect();
     assert!(modules.len() >= 10);
     for module in modules {
-        assert!(assumed(&Folder::with(&[&module]), &module).starts_with("--grid"), "{module}");
+        // It has its children's kernels too.
+        let arguments = module.replace("child_launch.ptx", "child_launch.ptx --kernel add_up");
+        assert!(assumed(&Folder::with(&[&module]), &arguments).contains("--grid"), "{module}");
     }
 }
 
