@@ -65,3 +65,7 @@ def test_a_program_with_nvidias_runtime_inside_is_told_how_to_relink() -> None:
     stderr = run("ptxemu exec -- ./reverse", 2).stderr
     assert stderr.count("has NVIDIA's CUDA runtime inside") == 1
     assert "-cudart shared" in stderr
+
+
+def test_a_strict_debug_build_can_do_without_line_information() -> None:
+    assert run("ptxemu exec --no-lineinfo -- nvcc -G --Werror all-warnings -c reverse.cu").stderr == ""

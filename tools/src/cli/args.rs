@@ -159,6 +159,9 @@ pub(super) struct ExecArgs {
     /// Print the folder that holds ptxemu's CUDA libraries, to link with them by hand
     #[arg(long, exclusive = true)]
     pub(super) libraries: bool,
+    /// Don't give nvcc -lineinfo, of which it warns beside -G
+    #[arg(long)]
+    pub(super) no_lineinfo: bool,
     /// Watch only this kernel, by its mangled or demangled name, in which * stands for any text; may be repeated
     #[arg(long = "kernel", value_name = "NAME")]
     pub(super) kernels: Vec<String>,

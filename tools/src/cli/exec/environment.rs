@@ -8,11 +8,11 @@ use super::libraries::{CORE, RUNTIMES};
 use super::spool;
 
 /// What to set. Lists keep what the user has in them, and switches keep the user's setting.
-pub(super) fn variables(libraries: &Path, spool: &Path) -> Vec<(&'static str, OsString)> {
+pub(super) fn variables(libraries: &Path, spool: &Path, lineinfo: bool) -> Vec<(&'static str, OsString)> {
     let (folder, core) = (libraries.as_os_str(), libraries.join(CORE).into_os_string());
     let runtimes = RUNTIMES.map(|name| libraries.join(name).into_os_string()).join(":".as_ref());
     // Line information gives findings their source lines, and keeps the PTX in a build for one GPU only.
-    let mut nvcc = OsString::from("-lineinfo -L");
+    let mut nvcc = OsString::from(if lineinfo { "-lineinfo -L" } else { "-L" });
     nvcc.push(folder);
     vec![
         (spool::VARIABLE, spool.into()),

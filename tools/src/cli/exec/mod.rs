@@ -48,7 +48,8 @@ fn run(console: &mut Console, args: &ExecArgs, arguments: Vec<OsString>, core: &
     args.capture.as_deref().map(capture::prepare).transpose()?;
     let folder = std::env::current_dir().map_err(|error| Error::reading(".".as_ref(), error))?;
     let spool = Spool::create(&Request { arguments, folder: folder.into(), stderr: spool::stderr_id() })?;
-    let ending = command::run(&args.command, environment::variables(&libraries, spool.path()))?;
+    let ending =
+        command::run(&args.command, environment::variables(&libraries, spool.path(), !args.no_lineinfo))?;
     if let Some(signal) = &ending.crash {
         console.tell(true, &format!("ptxemu: {signal} ended {}\n", args.command[0].display()));
     }
