@@ -50,3 +50,13 @@ fn the_users_variables_are_kept() {
         format!("{folder}:/mine\n{folder}\n-lineinfo -L{folder} -O1\n0\n")
     );
 }
+
+#[test]
+fn tritons_assembler_leaves_the_ptx_as_it_is() {
+    let project = Project::new();
+    project.write("a b.ptx", ".version 8.0");
+    let script =
+        "$TRITON_PTXAS_PATH --version && $TRITON_PTXAS_PATH -v --gpu-name=sm_90a 'a b.ptx' -o 'a b.ptx.o'";
+    assert!(project.shell("", script, 0).stdout.contains("release 12.8"));
+    assert_eq!(project.read("a b.ptx.o"), ".version 8.0\0");
+}

@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::libraries::{CORE, RUNTIMES};
+use super::libraries::{CORE, KEEP_PTX, RUNTIMES};
 use super::spool;
 
 /// What to set. Lists keep what the user has in them, and switches keep the user's setting.
@@ -27,6 +27,7 @@ pub(super) fn variables(libraries: &Path, spool: &Path, lineinfo: bool) -> Vec<(
         prepend("ASAN_OPTIONS", "verify_asan_link_order=0", ":"),
         unless_set("NVTX_INJECTION64_PATH", core),
         // These would hand over machine code alone.
+        unless_set("TRITON_PTXAS_PATH", libraries.join(KEEP_PTX)),
         unless_set("NUMBA_CUDA_DEBUGINFO", "1"),
         append("PYTHONWARNINGS", "ignore:debug=True with opt=True", ","),
         unless_set("CUPY_COMPILE_WITH_PTX", "1"),

@@ -1,32 +1,38 @@
 //! The CUDA libraries, which the executable carries and unpacks into the user's cache.
 
-use std::fs::{self, DirBuilder};
+use std::env;
+use std::fs::{self, DirBuilder, Permissions};
 use std::hash::BuildHasher;
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::{env, io};
 
 use rustc_hash::FxBuildHasher;
+use tempfile::Builder;
 
-use crate::{AtomicFile, Error, Result};
+use crate::{Error, Result};
 
 /// The emulator itself, to which the other libraries lead.
 pub(super) const CORE: &str = "libptxemu.so";
+pub(super) const KEEP_PTX: &str = "keep-ptx.sh";
 const DRIVER: &str = "libcuda.so.1";
 pub(super) const RUNTIMES: [&str; 2] = ["libcudart.so.13", "libcudart.so.12"];
 
 macro_rules! built {
-    ($($path:literal),*) => { [$(($path, include_bytes!(concat!(env!("OUT_DIR"), "/", $path)))),*] };
+    ($path:literal) => {
+        ($path, include_bytes!(concat!(env!("OUT_DIR"), "/", $path)))
+    };
 }
 
-static SHIMS: [(&str, &[u8]); 5] = built!(
-    "libcuda.so.1",
-    "libcudart.so.13",
-    "libcudart.so.12",
-    "runtime-12/libcudart_static.a",
-    "runtime-13/libcudart_static.a"
-);
+static SHIMS: [(&str, &[u8]); 6] = [
+    built!("libcuda.so.1"),
+    built!("libcudart.so.13"),
+    built!("libcudart.so.12"),
+    built!("runtime-12/libcudart_static.a"),
+    built!("runtime-13/libcudart_static.a"),
+    (KEEP_PTX, include_bytes!("../../../shim/keep-ptx.sh")),
+];
 
 /// The core's start holds the linker's digest of all of it.
 const HEAD_BYTES: usize = 4096;
@@ -84,12 +90,14 @@ fn fill(folder: &Path, core: &[u8], version: u32) -> io::Result<PathBuf> {
         let lock = fs::File::open(folder)?;
         _ = lock.lock();
         if !is_whole() {
-            let written = AtomicFile::create(&path).and_then(|file| file.finish_with(&[bytes]));
-            written.map_err(|error| io::Error::other(error.message().to_owned()))?;
+            let mut file = Builder::new().permissions(Permissions::from_mode(0o755)).tempfile_in(folder)?;
+            file.write_all(bytes)?;
+            // A script can't be run while it is open for writing.
+            file.into_temp_path().persist(&path)?;
         }
     }
     let (own, runtime) = (folder.join(format!("runtime-{version}")), format!("libcudart.so.{version}"));
-    let shared = [CORE, DRIVER].into_iter().chain(RUNTIMES).map(|name| (name, name));
+    let shared = [CORE, DRIVER, KEEP_PTX].into_iter().chain(RUNTIMES).map(|name| (name, name));
     for (link, target) in shared.chain([("libcuda.so", DRIVER), ("libcudart.so", &runtime)]) {
         let made = symlink(Path::new("..").join(target), own.join(link));
         made.or_else(|error| if own.join(link).exists() { Ok(()) } else { Err(error) })?;
