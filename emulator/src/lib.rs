@@ -36,6 +36,7 @@ mod numeric;
 mod options;
 mod program;
 mod tensor_map;
+pub mod texture;
 
 pub use device::{Device, Kernel, Launch, LoadedModule, Outcome};
 pub use device::{

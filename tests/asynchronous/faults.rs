@@ -100,8 +100,6 @@ fn of_what_hopper_lacks() {
         "multimem.st.global.b32 [data], a;
         clusterlaunchcontrol.try_cancel.async.shared::cta.COMPLETES.b128 [tile], [bar];
         tcgen05.fence::before_thread_sync;
-        tex.1d.v4.u32.s32 {a, a, a, a}, [wide, {b}];
-        sust.b.1d.b32.trap [wide, {a}], {b};
         cp.async.bulk.tensor.2d.shared::cta.global.tile::gather4.COMPLETES [tile], [map, {0, 0, 1, 2, 3}], [bar];
         cp.async.bulk.tensor.2d.shared::cta.global.COMPLETES.cta_group::2 [tile], [map, {0, 0}], [bar];
         cp.async.bulk.global.shared::cta.bulk_group.cp_mask [data], [tile], 16, 1;

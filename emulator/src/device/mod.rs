@@ -11,6 +11,7 @@ mod layout;
 mod module;
 mod pool;
 mod symbols;
+mod textures;
 mod tree;
 
 use std::sync::Arc;
@@ -34,7 +35,7 @@ use crate::execute::{Audience, Counts, Grid, Shape};
 use crate::lanes::{GANG_WARPS, Geometry};
 use crate::lower::{Variant, frame_variables};
 use crate::memory::{DeviceMemory, GlobalMemory, Heap, Unwritten};
-use crate::{Error, Options, Policy, limits};
+use crate::{Error, Options, Policy, limits, texture};
 
 /// An emulated GPU, with its memory.
 #[derive(Debug)]
@@ -43,6 +44,7 @@ pub struct Device {
     global: GlobalMemory,
     heap: Heap,
     unwritten: Unwritten,
+    textures: texture::Objects,
     pool: Pool,
     workspace: Option<u64>,
     next_function_address: u64,
@@ -69,6 +71,7 @@ impl Device {
             global,
             heap,
             unwritten: Unwritten::default(),
+            textures: texture::Objects::default(),
             pool,
             workspace: None,
             next_function_address,
@@ -195,6 +198,7 @@ impl Device {
                 options,
                 shape,
                 memory: DeviceMemory { global: &self.global, heap: &self.heap, parameters, shared },
+                textures: &self.textures,
                 geometries: if shape.pack == 1 {
                     Geometry::of_block(shape.block, warps)
                 } else {

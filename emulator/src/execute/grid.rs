@@ -85,6 +85,7 @@ pub(crate) struct Grid<'a> {
     pub options: &'a Options,
     pub shape: Shape,
     pub memory: DeviceMemory<'a>,
+    pub textures: &'a crate::texture::Objects,
     /// One for each gang of a block.
     pub geometries: Vec<Geometry>,
     /// By PC; empty without generators.

@@ -29,6 +29,7 @@ mod stack;
 mod system;
 #[cfg(test)]
 mod tests;
+mod texture;
 mod video;
 mod warp;
 
@@ -134,6 +135,13 @@ pub(crate) fn decode(d: &mut Decoder<'_, '_>) -> Decoded {
         Activemask => warp::activemask(d),
         Ldmatrix | Stmatrix | Movmatrix | Mma | Wmma | Wgmma | Tcgen05 => matrix::decode(d, opcode),
 
+        Tex => texture::tex(d),
+        Tld4 => texture::tld4(d),
+        Txq | Suq => texture::query(d, opcode),
+        Suld => texture::suld(d),
+        Sust => texture::sust(d),
+        Sured => texture::sured(d),
+
         Mbarrier => asynchronous::mbarrier(d),
         Cp => asynchronous::cp(d),
         Tensormap => asynchronous::tensormap(d),
@@ -148,9 +156,7 @@ pub(crate) fn decode(d: &mut Decoder<'_, '_>) -> Decoded {
         Clusterlaunchcontrol => {
             refuse("`clusterlaunchcontrol` needs a Blackwell GPU, and ptxemu is a Hopper")
         }
-        Tex | Tld4 | Txq | Istypep | Suld | Sust | Sured | Suq => {
-            refuse(format!("`{opcode}` needs textures or surfaces, and ptxemu has neither"))
-        }
+        Istypep => refuse("`istypep` tests for texture and surface references, which aren't supported"),
         _ => refuse(format!("`{opcode}` isn't supported")),
     }
 }

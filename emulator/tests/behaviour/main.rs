@@ -5,6 +5,7 @@ mod events;
 mod faults;
 mod grids;
 mod launches;
+mod textures;
 mod waiting;
 
 use std::sync::Arc;

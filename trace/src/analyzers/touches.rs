@@ -22,6 +22,11 @@ pub(crate) fn may_touch(instruction: &Instruction) -> bool {
                 | Stmatrix
                 | Wmma
                 | Wgmma
+                | Tex
+                | Tld4
+                | Suld
+                | Sust
+                | Sured
         )
     )
 }

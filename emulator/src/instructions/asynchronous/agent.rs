@@ -1,5 +1,6 @@
 //! Does one thread's copy, or lists what it would touch. Both run the same code, so events can't stray from the truth.
 
+use std::array::from_fn;
 use std::cell::RefCell;
 use std::sync::Arc;
 
@@ -11,8 +12,8 @@ use super::reduction::Reduction;
 use super::state::{Mbarrier, Signal};
 use crate::FaultKind;
 use crate::execute::{Context, Handler, Stop, scalar};
-use crate::lanes::{Slot, WARP};
-use crate::lower::{Decoded, Decoder, Effect, Value};
+use crate::lanes::{Class, GANG_LANES, Slot, WARP};
+use crate::lower::{Decoded, Decoder, Effect, Value, Values};
 use crate::memory::{Aperture, Checked, Request, Thread};
 
 /// An address, and the alignment that the instruction demands of it.
@@ -58,7 +59,7 @@ impl Inputs {
     }
 
     /// Takes the next operand.
-    pub(super) fn number(&mut self, d: &mut Decoder<'_, '_>, ty: Type) -> Decoded<Input> {
+    pub(in crate::instructions) fn number(&mut self, d: &mut Decoder<'_, '_>, ty: Type) -> Decoded<Input> {
         d.source(ty).map(|value| self.add(value))
     }
 
@@ -97,13 +98,39 @@ impl Inputs {
         Ok(())
     }
 
-    fn handler(&self, d: &mut Decoder<'_, '_>, work: Arc<dyn Work>) -> Box<dyn Handler> {
+    /// Ends the decoding of an instruction that writes no memory, and gives up to four results of one type.
+    pub(in crate::instructions) fn load(
+        self,
+        d: &mut Decoder<'_, '_>,
+        (ty, count): (Type, usize),
+        work: impl Fn(&Agent<'_, '_>) -> Result<[u64; 4], Stop> + Send + Sync + 'static,
+    ) -> Values {
+        let work = Arc::new(work);
         let listed = work.clone();
+        self.trace(d, Arc::new(move |agent: &Agent<'_, '_>| listed(agent).map(drop)));
+        let handler = scalar(move |cx, operands| {
+            let (inputs, mut results) = (operands.inputs(), [[0; 4]; GANG_LANES]);
+            for lane in cx.lanes.active().lanes() {
+                results[lane] = work(&Agent { cx, inputs, lane, list: None })?;
+            }
+            for (nth, &output) in operands.outputs().iter().enumerate() {
+                cx.lanes.write_bits(output, |warp| from_fn(|lane| results[warp.index() * WARP + lane][nth]));
+            }
+            Ok(())
+        });
+        d.emit(handler, Effect::Reads, &[Class::of_bits(ty.bits()); 4][..count], &self.0)
+    }
+
+    fn trace(&self, d: &mut Decoder<'_, '_>, listed: Arc<dyn Work>) {
         let describe = move |cx: &Context<'_>, inputs: &[Slot], lane: usize, list: &mut Vec<Transfer>| {
             // The list ends at the access that is about to fault.
             _ = listed(&Agent { cx, inputs, lane, list: Some(RefCell::new(list)) });
         };
         d.trace_transfers(Arc::new(describe), &self.0);
+    }
+
+    fn handler(&self, d: &mut Decoder<'_, '_>, work: Arc<dyn Work>) -> Box<dyn Handler> {
+        self.trace(d, work.clone());
         scalar(move |cx, operands| {
             let inputs = operands.inputs();
             cx.lanes.active().lanes().try_for_each(|lane| work(&Agent { cx, inputs, lane, list: None }))
@@ -120,7 +147,7 @@ impl<F: Fn(&Agent<'_, '_>) -> Result<(), Stop> + Send + Sync + 'static> Work for
 
 /// Acts for one thread.
 pub(in crate::instructions) struct Agent<'a, 'cx> {
-    pub(super) cx: &'a Context<'cx>,
+    pub(in crate::instructions) cx: &'a Context<'cx>,
     inputs: &'a [Slot],
     pub(super) lane: usize,
     /// If this is there, accesses are listed, and nothing is written.
@@ -136,9 +163,13 @@ impl Agent<'_, '_> {
         Place { aperture, address: self.get(input), align }
     }
 
+    pub(in crate::instructions) fn fault(&self, kind: FaultKind, message: impl Into<String>) -> Stop {
+        Stop::new(kind, self.lane, message)
+    }
+
     /// A fault for what the hardware rejects.
     pub(super) fn illegal(&self, message: impl Into<String>) -> Stop {
-        Stop::new(FaultKind::IllegalInstruction, self.lane, message)
+        self.fault(FaultKind::IllegalInstruction, message)
     }
 
     /// Checks an access that events needn't tell of.
@@ -174,7 +205,12 @@ impl Agent<'_, '_> {
         }
     }
 
-    pub(super) fn read(&self, place: Place, size: u32, role: Role) -> Result<Checked<'_>, Stop> {
+    pub(in crate::instructions) fn read(
+        &self,
+        place: Place,
+        size: u32,
+        role: Role,
+    ) -> Result<Checked<'_>, Stop> {
         self.list(place, size, Access::Load, role);
         self.check(place, size, Access::Load)
     }

@@ -15,10 +15,11 @@ mod state;
 mod stores;
 mod tensor;
 
-pub(super) use agent::{Inputs, Place};
+pub(super) use agent::{Agent, Input, Inputs, Place};
 pub(super) use maps::tensormap;
 pub(super) use mbarrier::mbarrier;
 use ptxemu_parser::ir::{Flag, Operand, Type};
+pub(super) use reduction::Reduction;
 pub(super) use stores::{clear, send};
 
 use crate::lower::{Decoded, Decoder, refuse};

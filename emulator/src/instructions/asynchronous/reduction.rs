@@ -28,7 +28,7 @@ impl Reduction {
     }
 
     /// `None` if the copy engine has no such reduction.
-    pub(super) fn new(operation: Flag, ty: Type, flushes: bool) -> Option<Self> {
+    pub(in crate::instructions) fn new(operation: Flag, ty: Type, flushes: bool) -> Option<Self> {
         use Flag::*;
         let ty = match (operation, ty) {
             (And | Or | Xor, Type::U32 | Type::S32) => Type::B32,

@@ -105,6 +105,7 @@ impl Action {
             Ret if site.function.is_kernel => Self::Exit,
             St | Red if has(Flag::Async) => by(Agent::Delivery, true),
             St if has(Flag::Bulk) => by(Agent::Thread, false),
+            Tex | Tld4 | Suld | Sust | Sured => by(Agent::Thread, false),
             Ld | Ldu | St | Atom | Red
                 if matches!(
                     instruction.space(),
