@@ -23,7 +23,10 @@ impl Error {
     pub(crate) const NOT_INITIALIZED: Self = Self(3);
     pub(crate) const INVALID_PITCH: Self = Self(12);
     pub(crate) const INVALID_SYMBOL: Self = Self(13);
+    pub(crate) const INVALID_CHANNEL_DESCRIPTOR: Self = Self(20);
     pub(crate) const INVALID_DIRECTION: Self = Self(21);
+    pub(crate) const INVALID_FILTER_SETTING: Self = Self(26);
+    pub(crate) const INVALID_NORM_SETTING: Self = Self(27);
     pub(crate) const MISSING_CONFIGURATION: Self = Self(52);
     pub(crate) const INVALID_DEVICE_FUNCTION: Self = Self(98);
     pub(crate) const NO_DEVICE: Self = Self(100);

@@ -19,6 +19,7 @@ mod nvtx;
 mod objects;
 mod streams;
 mod tensor_maps;
+mod textures;
 mod thread;
 mod tool;
 

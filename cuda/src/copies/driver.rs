@@ -1,12 +1,13 @@
 //! The driver's copies.
 
 use super::Timing::{Asynchronous, Synchronous};
-use super::{ArrayLayout, Extent, Region, Timing, Transfer};
+use super::{Extent, Region, Timing, Transfer};
 use crate::error::{Error, Result, require};
 use crate::exports::Table;
 use crate::ffi::In;
 use crate::objects::Handle;
 use crate::streams::Stream;
+use crate::textures::Array;
 
 const HOST: u32 = 1;
 const DEVICE: u32 = 2;
@@ -68,7 +69,7 @@ impl VolumeEnd {
         let address = match kind {
             HOST => host,
             DEVICE | UNIFIED => device,
-            ARRAY => return ArrayLayout::of(array)?.part(self.corner, extent),
+            ARRAY => return Array::layout(array)?.part(self.corner, extent),
             _ => return Err(Error::INVALID_VALUE),
         };
         require(

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 pub(crate) use fill::Fill;
 use ptxemu_trace::activity::Caller;
+pub(crate) use runtime::Direction;
 pub(crate) use runtime::PitchedPointer;
 
 use crate::activity::{self, CopyDirection};
@@ -196,10 +197,6 @@ pub(crate) struct ArrayLayout {
 }
 
 impl ArrayLayout {
-    fn of(_array: u64) -> Result<Self> {
-        Err(Error::unsupported("a copy to or from a CUDA array"))
-    }
-
     /// The box at that corner, which must lie inside.
     pub(crate) fn part(&self, corner: [u64; 3], Extent { width, height, depth }: Extent) -> Result<Region> {
         let ([x, y, z], whole) = (corner, self.extent);

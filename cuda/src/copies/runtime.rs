@@ -5,6 +5,7 @@ use super::{ArrayLayout, Extent, Region, Transfer};
 use crate::error::{Error, Result, require, require_or};
 use crate::exports::Table;
 use crate::ffi::In;
+use crate::textures::Array;
 use crate::{device, modules};
 
 /// `cudaMemcpyKind`.
@@ -80,7 +81,7 @@ struct PeerCopy {
 impl VolumeEnd {
     fn array(&self) -> Result<Option<ArrayLayout>> {
         require((self.array == 0) != (self.pointer.address == 0))?;
-        (self.array != 0).then(|| ArrayLayout::of(self.array)).transpose()
+        (self.array != 0).then(|| Array::layout(self.array)).transpose()
     }
 
     fn region(&self, array: Option<ArrayLayout>, extent: Extent, on_device: bool) -> Result<Region> {
@@ -100,6 +101,7 @@ impl VolumeCopy {
         let (to_device, from_device) = self.direction.check(to.is_some(), from.is_some())?.claims()?;
         // With an array, the width counts its elements.
         let element_bytes = to.as_ref().or(from.as_ref()).map_or(1, |array| array.element_bytes);
+        require(from.as_ref().is_none_or(|array| array.element_bytes == element_bytes))?;
         let extent = Extent { width: self.extent.width.saturating_mul(element_bytes), ..self.extent };
         Ok(Transfer::new(
             self.to.region(to, extent, to_device)?,

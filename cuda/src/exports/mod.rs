@@ -55,6 +55,7 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
         modules::export,
         launches::export,
         tensor_maps::export,
+        crate::textures::export,
     ];
     let mut table = Table::default();
     areas.iter().for_each(|export| export(&mut table));

@@ -17,6 +17,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use advice::Advice;
+pub(crate) use allocation::allocate_on_device;
 use backing::Backing;
 use parking_lot::{Mutex, RwLock};
 use pools::Pool;
