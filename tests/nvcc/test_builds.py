@@ -69,3 +69,12 @@ def test_a_program_with_nvidias_runtime_inside_is_told_how_to_relink() -> None:
 
 def test_a_strict_debug_build_can_do_without_line_information() -> None:
     assert run("ptxemu exec --no-lineinfo -- nvcc -G --Werror all-warnings -c reverse.cu").stderr == ""
+
+
+def test_checkers_see_textures_and_surfaces() -> None:
+    shutil.copy(ROOT / "tests/nvcc/surfaces.cu", ".")
+    run("ptxemu exec -- nvcc surfaces.cu -o surfaces")
+    done = run("ptxemu exec --check all -- ./surfaces")
+    assert (done.stdout, done.stderr) == ("31.5\n", "checkers' findings: 0\n")
+    run("ptxemu exec --check all --report report.json -- ./surfaces racy", 1)
+    assert {found["kind"] for found in json.loads(Path("report.json").read_text())["findings"]} == {"race"}
