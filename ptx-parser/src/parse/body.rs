@@ -33,13 +33,17 @@ pub(super) struct OpenScope {
 }
 
 impl Parser<'_> {
+    /// A longer body takes the room with it, so that it is never in memory twice.
+    const COPIED_INSTRUCTIONS: usize = 1 << 14;
+
     /// Reads from `{` to `}`, and closes the scope in which the caller has bound the parameters.
     pub(super) fn body(&mut self, function: FunctionId) -> Result<Body> {
         let brace = self.tokens.advance().span;
+        let body = Body { instructions: std::mem::take(&mut self.room), ..Body::default() };
         let mut parser = BodyParser {
             parser: self,
             function,
-            body: Body::default(),
+            body,
             scopes: vec![OpenScope { brace, labels: Vec::new() }],
             label_uses: LabelUses::default(),
             location: None,
@@ -50,8 +54,15 @@ impl Parser<'_> {
             parser.statement()?;
         }
         parser.check_labels_are_defined()?;
-        parser.body.instructions.shrink_to_fit();
-        Ok(parser.body)
+        let mut body = parser.body;
+        if body.instructions.len() <= Self::COPIED_INSTRUCTIONS {
+            self.room = std::mem::take(&mut body.instructions);
+            body.instructions = self.room.drain(..).collect();
+        }
+        body.instructions.shrink_to_fit();
+        body.statements.shrink_to_fit();
+        body.locations.shrink_to_fit();
+        Ok(body)
     }
 }
 

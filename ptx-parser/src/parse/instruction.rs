@@ -5,9 +5,11 @@ use smallvec::SmallVec;
 use super::body::BodyParser;
 use super::labels::{Role, Site, UNRESOLVED};
 use super::lexer::{Kind, Token};
-use super::{arity, modifier};
+use super::{Parser, arity, modifier};
 use crate::error::Result;
-use crate::ir::{Flag, Guard, Instruction, Mnemonic, Modifier, Opcode, Operand, Span, StateSpace, Statement};
+use crate::ir::{
+    Flag, Guard, Instruction, Mnemonic, Modifier, Opcode, Operand, Register, Span, StateSpace, Statement,
+};
 
 type Modifiers = SmallVec<[Modifier; 3]>;
 
@@ -37,11 +39,15 @@ impl<'a> BodyParser<'_, 'a> {
             self.parser.tokens.expect(";")?;
         }
         while more {
-            let operand = self.operand(opcode)?;
-            if matches!(operand, Operand::Address(..)) && self.parser.tokens.eat(".unified") {
-                modifiers.push(Modifier::Flag(Flag::Unified));
+            if let Some(register) = self.plain_register(opcode) {
+                self.operands.push(Operand::Register(register, None));
+            } else {
+                let operand = self.operand(opcode)?;
+                if matches!(operand, Operand::Address(..)) && self.parser.tokens.eat(".unified") {
+                    modifiers.push(Modifier::Flag(Flag::Unified));
+                }
+                self.operands.push(operand);
             }
-            self.operands.push(operand);
             more = self.parser.tokens.list_continues(";")?;
         }
         let mut operands = Vec::with_capacity(self.operands.len());
@@ -75,6 +81,22 @@ impl<'a> BodyParser<'_, 'a> {
             }
         }
         Ok(modifiers)
+    }
+
+    /// A shortcut for most operands: a register with nothing after it, where no label can stand.
+    #[inline]
+    fn plain_register(&mut self, opcode: Option<Opcode>) -> Option<Register> {
+        let Parser { tokens, names, module, .. } = &mut *self.parser;
+        if tokens.current.kind != Kind::Name
+            || !matches!(tokens.next_byte(), Some(b',' | b';'))
+            || matches!(opcode, Some(Opcode::Bra | Opcode::Brx | Opcode::Call))
+        {
+            return None;
+        }
+        let register =
+            names.variable(tokens.current.text).filter(|it| module[it.variable].space == StateSpace::Reg)?;
+        tokens.advance();
+        Some(register)
     }
 
     fn operand(&mut self, opcode: Option<Opcode>) -> Result<Operand> {

@@ -1,6 +1,7 @@
 //! Cuts text into tokens.
 
 use std::fmt;
+use std::ops::Range;
 
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_till, take_until, take_while, take_while1};
@@ -83,9 +84,31 @@ impl<'a> Lexer<'a> {
 
     /// Writes in place, since copying a token that was just built stalls the processor.
     pub(super) fn read(&mut self, next: &mut Token<'a>) {
+        // Most tokens are one of these, after nothing but spaces.
+        let bytes = self.text.as_bytes();
+        let mut start = self.position;
+        while matches!(bytes.get(start), Some(b' ' | b'\t')) {
+            start += 1;
+        }
+        let word_end =
+            || start + 2 + bytes[start + 2..].iter().take_while(|&&byte| is_word_byte(byte)).count();
+        let (kind, end) = match bytes[start..] {
+            [b',' | b';' | b'[' | b']', ..] => (Kind::Punctuation, start + 1),
+            [b'%', b'a'..=b'z', ..] => (Kind::Name, word_end()),
+            [b'.', b'a'..=b'z', ..] => match word_end() {
+                end if bytes.get(end) == Some(&b':') => return self.read_any(start, next),
+                end => (Kind::Dotted, end),
+            },
+            _ => return self.read_any(start, next),
+        };
+        self.cut(kind, start..end, next);
+    }
+
+    #[inline(never)]
+    fn read_any(&mut self, from: usize, next: &mut Token<'a>) {
+        self.position = from;
         self.skip_blanks();
-        let start = self.position;
-        let input = self.rest();
+        let (start, input) = (self.position, self.rest());
         let (kind, length) = match token(input) {
             Ok((rest, kind)) => (kind, input.len() - rest.len()),
             Err(_) if input.starts_with(b"/*") => (Kind::Invalid, 2),
@@ -93,9 +116,14 @@ impl<'a> Lexer<'a> {
                 self.text[start..].chars().next().map_or((Kind::End, 0), |c| (Kind::Invalid, c.len_utf8()))
             }
         };
-        self.position += length;
-        let span = Span { start: start as u32, end: self.position as u32, line: self.line };
-        *next = Token { kind, text: &self.text[start..self.position], span };
+        self.cut(kind, start..start + length, next);
+    }
+
+    #[inline(always)]
+    fn cut(&mut self, kind: Kind, bytes: Range<usize>, next: &mut Token<'a>) {
+        self.position = bytes.end;
+        let span = Span { start: bytes.start as u32, end: bytes.end as u32, line: self.line };
+        *next = Token { kind, text: &self.text[bytes], span };
     }
 
     pub(super) fn rest(&self) -> &'a [u8] {
@@ -138,8 +166,17 @@ fn token(input: &[u8]) -> Lexed<'_, Kind> {
     }
 }
 
+#[inline(always)]
 fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$'
+    static TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0u8);
+        while byte.is_ascii() {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$';
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
 }
 
 fn word(input: &[u8]) -> Lexed<'_, ()> {

@@ -22,7 +22,7 @@ mod variable;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::{ParseError, Result};
-use crate::ir::{Modifier, Module, Span};
+use crate::ir::{Instruction, Modifier, Module, Span};
 use crate::limits;
 use lexer::Token;
 use names::Names;
@@ -51,6 +51,7 @@ pub fn parse(text: &str) -> std::result::Result<Module, ParseError> {
         modifiers: FxHashMap::default(),
         file_indices: FxHashSet::default(),
         expanded_names: 0,
+        room: Vec::new(),
     };
     parser.items()?;
     Ok(parser.module)
@@ -64,6 +65,8 @@ struct Parser<'a> {
     modifiers: FxHashMap<&'a str, Modifier>,
     file_indices: FxHashSet<u32>,
     expanded_names: usize,
+    /// An empty list in which body after body gathers its instructions.
+    room: Vec<Instruction>,
 }
 
 impl<'a> Parser<'a> {

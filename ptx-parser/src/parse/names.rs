@@ -1,5 +1,7 @@
 //! What each name means in the scopes that are open.
 
+use std::cell::Cell;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -16,7 +18,18 @@ pub(super) struct Names {
     /// For a prefix, the lowest number that a variable's name adds to it. A later run mustn't reach that.
     lowest_suffix: Table<u32>,
     labels: Table<LabelId>,
+    /// Nearly every operand is of one of a few runs. Whatever may change the meaning of their names empties this.
+    recent_runs: [Cell<Option<RecentRun>>; 16],
     functions: FxHashMap<Box<str>, FunctionId>,
+}
+
+/// The innermost run with a short prefix, where no single variable has that prefix and a number.
+#[derive(Clone, Copy)]
+struct RecentRun {
+    /// The bytes of its prefix.
+    key: u64,
+    variable: VariableId,
+    count: u32,
 }
 
 impl Names {
@@ -28,6 +41,7 @@ impl Names {
             runs: Table::new(),
             lowest_suffix: Table::new(),
             labels: Table::new(),
+            recent_runs: Default::default(),
             functions: FxHashMap::default(),
         }
     }
@@ -39,6 +53,7 @@ impl Names {
 
     pub(super) fn close_scope(&mut self) {
         self.open.pop();
+        self.recent_runs = Default::default();
     }
 
     fn depth(&self) -> usize {
@@ -46,8 +61,26 @@ impl Names {
     }
 
     /// The variable with that name, in any space. Its index is 0 unless it is one of a run.
+    #[inline]
     pub(super) fn variable(&self, name: &str) -> Option<Register> {
-        self.find_variable(name).map(|(_, register)| register)
+        let of_recent_run = split_number(name).and_then(|(prefix, index)| {
+            let RecentRun { variable, count, .. } = self.recent_run(prefix)?;
+            (index < count).then_some(Register { variable, index })
+        });
+        of_recent_run.or_else(|| self.find_variable(name).map(|(_, register)| register))
+    }
+
+    #[inline]
+    fn recent_run(&self, prefix: &str) -> Option<RecentRun> {
+        let key =
+            (prefix.len() <= 8).then(|| prefix.bytes().fold(0, |key, byte| key << 8 | u64::from(byte)))?;
+        let place = &self.recent_runs[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 60) as usize];
+        place.get().filter(|run| run.key == key).or_else(|| {
+            let (_, (variable, count)) = self.runs.visible(prefix, &self.open).next()?;
+            let is_alone = self.lowest_suffix.visible(prefix, &self.open).next().is_none();
+            place.set(is_alone.then_some(RecentRun { key, variable, count }));
+            place.get()
+        })
     }
 
     /// The variable that the innermost scope itself declares with that name.
@@ -81,6 +114,7 @@ impl Names {
             && self.lowest_suffix.here(prefix, &self.open).is_none_or(|lowest| number < lowest)
         {
             self.lowest_suffix.bind(prefix, number, &self.open);
+            self.recent_runs = Default::default();
         }
     }
 
@@ -93,6 +127,7 @@ impl Names {
 
     pub(super) fn bind_run(&mut self, prefix: &str, count: u32, variable: VariableId) {
         self.runs.bind(prefix, (variable, count), &self.open);
+        self.recent_runs = Default::default();
     }
 
     pub(super) fn function(&self, name: &str) -> Option<FunctionId> {
@@ -154,10 +189,14 @@ pub(super) fn did_you_mean<S: AsRef<str> + Ord>(name: &str, candidates: impl Ite
 }
 
 /// `%r12` as `%r` and 12. As in `ptxas`, every trailing digit belongs to the number.
+#[inline]
 fn split_number(name: &str) -> Option<(&str, u32)> {
     let digits = name.bytes().rev().take_while(u8::is_ascii_digit).count();
     let (prefix, number) = name.split_at(name.len() - digits);
-    Some((prefix, number.parse().ok()?))
+    let value = number
+        .bytes()
+        .try_fold(0u32, |all, digit| all.checked_mul(10)?.checked_add((digit - b'0').into()))?;
+    (digits != 0).then_some((prefix, value))
 }
 
 /// The meanings of names, innermost last. Closing a scope touches nothing here: its bindings go stale, and

@@ -98,3 +98,18 @@ fn inlining_is_followed_to_the_outermost_call() {
     let chains: Vec<Vec<u32>> = body.instructions.iter().map(lines).collect();
     assert_eq!(chains, [vec![], vec![30, 20, 10], vec![30, 20, 11]]);
 }
+
+#[test]
+fn a_register_changes_its_meaning_with_each_declaration_and_scope() {
+    let module = parsed(&in_kernel(
+        ".reg .b32 x<4>; not.b32 x1, x1; { not.b32 x1, x1; .reg .b32 x1; not.b32 x1, x2; }
+         not.b32 x1, x1; { .reg .b32 x<2>; not.b32 x1, x2; } not.b32 x1, x1;",
+    ));
+    let declaration = |operand: &Operand| match operand {
+        Operand::Register(register, None) => register.variable.0,
+        other => panic!("{other:?}"),
+    };
+    let found = last_body(&module).instructions.iter().flat_map(|each| &each.operands).map(declaration);
+    let found: Vec<_> = found.collect();
+    assert_eq!(Vec::from_iter(found.iter().map(|id| id - found[0])), [0, 0, 0, 0, 1, 0, 0, 0, 2, 0, 0, 0]);
+}

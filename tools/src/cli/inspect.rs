@@ -1,6 +1,7 @@
 //! `ptxemu inspect`: what a PTX file holds. Nothing is run, so this works on modules that can't be.
 
 use std::collections::BTreeSet;
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use crate::parser::cfg::Cfg;
@@ -16,7 +17,8 @@ use super::input;
 use super::summary::sizes;
 
 pub(super) fn inspect(args: &InspectArgs) -> Result<String> {
-    let modules = input::modules(&args.file)?;
+    // The process ends next, and frees them faster.
+    let modules = ManuallyDrop::new(input::modules(&args.file)?);
     if let Some(name) = &args.kernel {
         let (ptx, kernel) = modules.kernel(Some(name))?;
         return Ok(describe(ptx, &[kernel], args));
