@@ -5,13 +5,14 @@ mod generate;
 mod model;
 mod program;
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use program::{Program, REACH, RESULTS};
 use ptxemu_emulator::{Device, Error, FaultKind, Launch, Options, Policy};
 use ptxemu_parser::ir::Module;
-use ptxemu_trace::{Reconvergence, Site, Subscription, TraceEvent, TraceGenerator};
+use ptxemu_trace::{Reconvergence, Site, Subscription, TraceEvent, TraceGenerator, forked};
 
 #[derive(Debug, PartialEq)]
 struct Event {
@@ -50,6 +51,14 @@ impl Recorder {
 impl TraceGenerator for Recorder {
     fn subscribe(&self, site: &Site<'_>) -> Subscription {
         Subscription { before: site.pc.is_multiple_of(self.nth), after: site.pc.is_multiple_of(3 * self.nth) }
+    }
+
+    fn fork(&self) -> Option<Box<dyn TraceGenerator>> {
+        Some(Box::new(Self { nth: self.nth, warps: BTreeMap::new() }))
+    }
+
+    fn merge(&mut self, fork: Box<dyn Any>) {
+        self.warps.append(&mut forked::<Self>(fork).warps);
     }
 
     fn event(&mut self, event: &TraceEvent<'_>) {
@@ -133,17 +142,17 @@ impl Case {
     }
 }
 
+/// Every combination of policy, thread count and SIMD, and then warp by warp.
+fn ways() -> impl Iterator<Item = Options> {
+    let combinations = [Policy::Frontier, Policy::Ipdom, Policy::Barrier].into_iter().flat_map(|policy| {
+        [1, 2, 5].into_iter().flat_map(move |threads| [true, false].map(|simd| (policy, threads, simd)))
+    });
+    let combined = combinations.map(|way| options(|it| (it.policy, it.threads, it.simd) = way));
+    combined.chain([options(|options| options.gangs = false)])
+}
+
 #[test]
 fn results_are_the_models_however_a_program_is_run() {
-    type Change = fn(&mut Options);
-    let ways: [(&str, Change); 6] = [
-        ("with every fast path", |_| {}),
-        ("without SIMD", |options| options.simd = false),
-        ("on two threads", |options| options.threads = 2),
-        ("warp by warp", |options| options.gangs = false),
-        ("under ipdom", |options| options.policy = Policy::Ipdom),
-        ("under barrier", |options| options.policy = Policy::Barrier),
-    ];
     let mut finished = 0;
     for case in cases() {
         let plain = case.run(options(|options| options.fast_paths = false), &mut []);
@@ -153,10 +162,14 @@ fn results_are_the_models_however_a_program_is_run() {
             "it differs from the model",
         );
         finished += usize::from(plain.is_ok());
-        for (nth, (name, change)) in ways.into_iter().enumerate() {
-            let ran = case.run(options(change), &mut []);
-            // Which thread faults first depends on how warps take turns, which the later ways change.
-            case.check(ran == plain || nth >= 3 && ran.is_err() && plain.is_err(), name);
+        // Each program is run in the usual way, and takes its turn at the others.
+        let runs = ways().flat_map(|way| [(way.clone(), false), (way, true)]).zip(0..);
+        for ((way, is_traced), _) in runs.filter(|&(_, nth)| nth == 0 || nth % 5 == case.seed % 5) {
+            // Which thread faults first depends on how warps take turns.
+            let keeps_turns = way.gangs && way.policy == Policy::Frontier;
+            let name = format!("{way:?}, traced: {is_traced}");
+            let ran = if is_traced { case.trace(way, 3).0 } else { case.run(way, &mut []) };
+            case.check(ran == plain || !keeps_turns && ran.is_err() && plain.is_err(), &name);
         }
     }
     assert!(finished > 0);
