@@ -63,6 +63,7 @@ fn bad_settings_are_refused() {
         ("--analyze watch", "nothing to watch"),
         ("--watch yy", "did you mean `y`?"),
         ("--watch y+four", "`four` is not a whole number"),
+        ("--watch y+4000:4", "`y` has no byte 4000 to watch"),
         ("--watch y:0", "at least one byte"),
         ("--l1 1000", "a multiple of 128 bytes"),
         ("--l2 99999999999G", "up to 1G"),

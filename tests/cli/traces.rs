@@ -116,6 +116,8 @@ fn misuse_is_refused() {
         ("--blocks 1 --schedule 5", "a shuffled schedule can't run only some"),
         ("--trace-values", "--trace <FILE>"),
         ("--trace t.txt --trace-kernel other", "unknown kernel `other`"),
+        ("--trace t.txt --trace-warps 0,8-9", "there is no warp 8 to trace"),
+        ("--trace t.txt --trace-blocks 4", "the largest grid has 4"),
         ("--trace t.txt --trace-warps 1..2", "a range such as 4-11"),
         ("--trace - --trace-format parquet", "can't share standard output"),
         #[cfg(target_os = "linux")]

@@ -7,6 +7,7 @@ mod checkers;
 mod console;
 #[cfg(has_exec)]
 mod exec;
+mod filters;
 pub mod front;
 mod input;
 mod inspect;

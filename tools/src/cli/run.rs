@@ -1,5 +1,6 @@
 //! Running a launch file, with all that the options ask for around it.
 
+use std::mem::ManuallyDrop;
 use std::path::Path;
 use std::time::Duration;
 
@@ -13,6 +14,7 @@ use super::analyzers::{self, Choice, Lcov};
 use super::args::RunOptions;
 use super::checkers;
 use super::console::Console;
+use super::filters;
 use super::instruments::Instruments;
 use super::plugins;
 use super::ranges;
@@ -56,7 +58,8 @@ pub(super) fn run(
         timeline: ranges::timeline(options),
         in_ranges: ranges::Tally::default(),
     };
-    if let Err(error) = job.and_then(|job| runner.run(&job)) {
+    // The process ends next, and freeing a large module takes a fifth as long as parsing it.
+    if let Err(error) = job.and_then(|job| runner.run(&ManuallyDrop::new(job))) {
         runner.fail(&error);
     }
     if let Some(Err(error)) = runner.lcov.take().map(Lcov::save) {
@@ -115,8 +118,13 @@ impl Runner<'_> {
         self.instruments.plugins = plugins::load(&options.plugins, Path::new(""), &device.progress)?;
         let (modules, choices) = (job.file.modules(), analyzers::choices(options, job.analyzers));
         let variables = || modules.iter().flat_map(analyzers::variables);
-        let settings =
-            options.analyzers.settings(choices, |it| analyzers::find(it, variables(), Some(&run)))?;
+        let settings = options.analyzers.settings(choices, |watchpoint| {
+            // Of several variables with one name, it is enough that one is large enough.
+            let found = analyzers::find(watchpoint, variables(), Some(&run))?;
+            let checked = found.iter().map(|it| filters::check_watchpoint(&job.file, it));
+            checked.reduce(Result::or).unwrap_or(Ok(())).map(|()| found)
+        })?;
+        filters::check_selection(&job.file, &options.trace.selection(modules)?)?;
         self.instruments.analyzers = options.analyzers.create(choices, &settings);
         run.set_analyzer_settings(settings);
         self.lcov = options.analyzers.lcov.as_ref().map(|path| Lcov::create(path, modules)).transpose()?;
