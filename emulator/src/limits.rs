@@ -22,7 +22,7 @@ pub(crate) const MULTIPROCESSOR_BLOCKS: u64 = 32;
 pub(crate) const MULTIPROCESSOR_WARPS: u64 = 64;
 
 pub(crate) const CALL_DEPTH: u32 = 4096;
-/// The register files of one gang, in all of its calls.
+/// The register files of a block, in all of its calls.
 pub(crate) const REGISTER_BYTES: usize = 512 << 20;
 /// What one launch may print.
 pub(crate) const PRINTED_BYTES: u64 = 256 << 20;

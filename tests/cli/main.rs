@@ -7,6 +7,8 @@ mod guesses;
 mod html;
 mod images;
 mod inspect;
+#[cfg(unix)]
+mod limits;
 mod manual;
 mod mistakes;
 mod nvtx;
@@ -74,6 +76,18 @@ impl Folder {
         let mut command = Command::new(env!("CARGO_BIN_EXE_ptxemu"));
         command.args(arguments.split_whitespace()).current_dir(self.0.path()).env("NO_COLOR", "1");
         command
+    }
+
+    /// Runs the command in a shell, which first runs `setting`.
+    #[cfg(unix)]
+    fn run_after(&self, setting: &str, arguments: &str) -> Output {
+        let script = format!("{setting}; exec \"$0\" {arguments}");
+        let mut shell = Command::new("sh");
+        shell
+            .args(["-c", &script, env!("CARGO_BIN_EXE_ptxemu")])
+            .current_dir(self.0.path())
+            .env("NO_COLOR", "1");
+        shell.output().unwrap()
     }
 
     #[track_caller]

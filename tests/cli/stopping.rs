@@ -32,7 +32,9 @@ fn so_does_ctrl_c() {
     let child = started(&folder, "run k.toml --timeout 60 --report r.json");
     let signal = format!("kill -INT {}", child.id());
     assert!(std::process::Command::new("sh").args(["-c", &signal]).status().unwrap().success());
-    Finished::new(child.wait_with_output().unwrap(), 130).complains("error: interrupted");
+    let finished = Finished::new(child.wait_with_output().unwrap(), 130);
+    finished.complains("error: interrupted");
+    finished.complains("block (0,0,0): threads 0-39");
     assert_eq!(folder.json("r.json")["findings"][0]["kind"], "interrupted");
 }
 
@@ -62,5 +64,34 @@ fn a_full_disk_is_an_error() {
     for arguments in ["inspect saxpy.ptx", "run saxpy.toml --trace -"] {
         let output = folder.command(arguments).stdout(full()).output().unwrap();
         Finished::new(output, 2).complains("No space left on device");
+    }
+}
+
+/// A limit on the size of files kills the writer half-way, or fails its write if that signal is ignored.
+#[cfg(unix)]
+#[test]
+fn a_write_that_is_cut_short_leaves_the_old_file() {
+    let folder = Folder::with(&["saxpy.ptx", "saxpy.toml"]);
+    let stale = folder.read("saxpy.toml").replace("sha256 = \"", "sha256 = \"0000\" # ");
+    std::fs::create_dir(folder.path("out")).unwrap();
+    for (options, name) in [
+        ("--out out", "out/y.npy"),
+        ("--report r.json", "r.json"),
+        ("--html r.html", "r.html"),
+        ("--lcov r.info", "r.info"),
+        ("--trace t.txt", "t.txt"),
+        ("--trace t.parquet", "t.parquet"),
+        ("--update-expect", "saxpy.toml"),
+    ] {
+        let (arguments, old) =
+            (format!("run saxpy.toml {options}"), if name == "saxpy.toml" { &stale } else { "old" });
+        folder.write(name, old);
+        let files = || std::fs::read_dir(folder.path(name).parent().unwrap()).unwrap().count();
+        let before = files();
+        Finished::new(folder.run_after("trap '' XFSZ; ulimit -f 0", &arguments), 2)
+            .complains("File too large");
+        assert_eq!((&*folder.read(name), files()), (old, before));
+        assert_eq!(folder.run_after("ulimit -c 0; ulimit -f 0", &arguments).status.code(), None);
+        assert_eq!(folder.read(name), old);
     }
 }

@@ -12,12 +12,17 @@ pub struct LoadedModule {
     ir: Arc<Module>,
     symbols: Arc<Symbols>,
     kernels: Arc<FxHashMap<String, (FunctionId, OnceLock<Kernel>)>>,
+    /// The variables at module scope that have memory.
+    variables: Arc<FxHashMap<Arc<str>, VariableId>>,
 }
 
 impl LoadedModule {
     pub(super) fn new(ir: Arc<Module>, symbols: Symbols) -> Self {
         let kernels = ir.kernels().map(|(id, kernel)| (kernel.name.clone(), (id, OnceLock::new()))).collect();
-        Self { ir, symbols: Arc::new(symbols), kernels: Arc::new(kernels) }
+        let outermost = (0..).map(VariableId).zip(&ir.variables).filter(|(_, it)| it.owner.is_none());
+        let variables =
+            outermost.filter_map(|(id, _)| Some((symbols.allocation(id)?.name.clone(), id))).collect();
+        Self { ir, symbols: Arc::new(symbols), kernels: Arc::new(kernels), variables: Arc::new(variables) }
     }
 
     /// The module as it was parsed.
@@ -39,7 +44,6 @@ impl LoadedModule {
 
     /// The `.global` or `.const` variable of that name at module scope.
     pub fn symbol(&self, name: &str) -> Option<Allocation> {
-        let mut variables = self.variables().filter(|&(id, _)| self.ir[id].owner.is_none());
-        variables.find(|(_, variable)| *variable.name == *name).map(|(_, variable)| variable.clone())
+        self.symbols.allocation(*self.variables.get(name)?).cloned()
     }
 }

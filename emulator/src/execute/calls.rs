@@ -1,9 +1,9 @@
 //! Calls and returns.
 
-use super::Stop;
 use super::paths::Path;
 use super::policy::Fork;
 use super::runner::{Halt, Ran, Runner};
+use super::{Stop, descent};
 use crate::lanes::{Simd, Slot};
 use crate::program::{Block, Function};
 use crate::{FaultKind, limits};
@@ -16,13 +16,17 @@ impl<S: Simd> Runner<'_, S> {
         let Some((frame, is_new)) = entered else {
             let (depth, most, registers) = (path.depth, limits::CALL_DEPTH, limits::REGISTER_BYTES >> 20);
             let message = format!(
-                "calls are {depth} deep; the limits are {most} calls and {registers} MiB of registers"
+                "calls are {depth} deep; the limits are {most} calls and {registers} MiB of registers for a block"
             );
             let stop = Stop::new(FaultKind::StackOverflow, path.mask.first(), message);
             return Err(Halt { stop, frame: path.frame, pc: block.exit_pc });
         };
         let caller = self.cx.lanes.clone();
         if is_new {
+            descent::wait_for_turn(
+                path.depth,
+                self.flow.frames.register_bytes + self.cx.memory.local.bytes().len(),
+            );
             self.prologue(frame)?;
         }
         self.switch_to(frame, path.mask);

@@ -6,7 +6,7 @@ use std::ops::Index;
 
 use smallvec::SmallVec;
 
-use crate::lanes::{Mask, RegisterFile};
+use crate::lanes::{GANG_LANES, Mask, RegisterFile};
 use crate::limits;
 use crate::program::{BlockId, Program};
 
@@ -30,14 +30,17 @@ pub(super) struct Frames {
     frames: Vec<Frame>,
     /// By function.
     idle: Vec<Vec<FrameId>>,
-    register_bytes: usize,
+    pub register_bytes: usize,
+    /// The gang's share of the limit on those.
+    room: usize,
 }
 
 impl Frames {
     pub(super) const KERNEL: FrameId = 0;
 
-    pub(super) fn new(program: &Program) -> Self {
-        let mut frames = Self::default();
+    pub(super) fn new(program: &Program, block_threads: u64) -> Self {
+        let room = limits::REGISTER_BYTES / (block_threads as usize).div_ceil(GANG_LANES);
+        let mut frames = Self { room, ..Self::default() };
         frames.add(program, 0);
         frames
     }
@@ -78,7 +81,7 @@ impl Frames {
             None => {
                 let idle = self.idle.get_mut(function as usize).and_then(Vec::pop);
                 is_new = idle.is_none();
-                if is_new && self.register_bytes > limits::REGISTER_BYTES {
+                if is_new && self.register_bytes > self.room {
                     return None;
                 }
                 let id = idle.unwrap_or_else(|| self.add(program, function));

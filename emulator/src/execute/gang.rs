@@ -42,7 +42,7 @@ impl Gang {
         let flow = Flow {
             paths,
             detours: Vec::new(),
-            frames: Frames::new(grid.program),
+            frames: Frames::new(grid.program, grid.shape.block.volume()),
             polls,
             gathering,
             prepared: false,

@@ -5,6 +5,7 @@ mod calls;
 mod cluster;
 mod collectives;
 mod context;
+mod descent;
 mod detours;
 mod diagnose;
 mod frames;

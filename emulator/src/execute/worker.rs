@@ -271,6 +271,7 @@ impl<'w, 'g> Worker<'w, 'g> {
     fn give_up(&mut self, index: u64, fault: Box<Fault>) {
         self.queue.fail(index);
         self.abandon(0);
+        super::descent::end_turn();
         self.result.fault = Some((index, fault));
         self.claimed = 0..0;
     }

@@ -4,10 +4,22 @@ use super::Link;
 use super::draft::{Draft, Step, Value};
 use crate::program::{Exit, Split};
 
-/// For each block, the values that it or a later one reads before writing them.
-///
+/// Live sets may hold this many values in all, or [`LEAST_ROOM`] for each block.
+const ROOM: usize = 1 << 21;
+const LEAST_ROOM: usize = 32;
+/// A value may be live in this many blocks, however full they are.
+const SHORT_RANGE: usize = 16;
+
+pub(super) struct Liveness {
+    /// For each block, the values that it or a later one reads before writing them, but for some of the pinned.
+    pub live_in: Vec<Vec<Value>>,
+    /// Values that must be taken as live everywhere. Following thousands of them through thousands of blocks would take
+    /// quadratic time and memory.
+    pub pinned: Vec<Value>,
+}
+
 /// It walks back from each use, so its cost follows the live ranges and not blocks times values.
-pub(super) fn live_in(draft: &Draft) -> Vec<Vec<Value>> {
+pub(super) fn liveness(draft: &Draft) -> Liveness {
     const NOWHERE: usize = usize::MAX;
     let mut predecessors = vec![Vec::new(); draft.blocks.len()];
     let (mut readers, mut writers) =
@@ -23,17 +35,23 @@ pub(super) fn live_in(draft: &Draft) -> Vec<Vec<Value>> {
     }
     draft.prologue.iter().flat_map(|step| &step.outputs).for_each(|value| readers[value.index()].clear());
     let (mut live, mut written) = (vec![Vec::new(); draft.blocks.len()], vec![NOWHERE; draft.blocks.len()]);
+    let (room, mut pinned) = (LEAST_ROOM.max(ROOM / draft.blocks.len()), Vec::new());
     for value in draft.values() {
         writers[value.index()].iter().for_each(|&at| written[at] = value.index());
-        let pending = &mut readers[value.index()];
+        let (mut pending, mut range) = (std::mem::take(&mut readers[value.index()]), 0);
         while let Some(at) = pending.pop() {
             if live[at].last() != Some(&value) {
+                range += 1;
+                if range > SHORT_RANGE && live[at].len() >= room {
+                    pinned.push(value);
+                    break;
+                }
                 live[at].push(value);
                 pending.extend(predecessors[at].iter().filter(|&&before| written[before] != value.index()));
             }
         }
     }
-    live
+    Liveness { live_in: live, pinned }
 }
 
 /// Starts at zero or poison whatever may be read before it is written, by the code or a generator. Runs then repeat,
@@ -42,11 +60,13 @@ pub(super) fn fill_unwritten(draft: &mut Draft, Link { code, variant, .. }: Link
     if !variant.poison && !variant.register_values {
         zero_at_guards(draft);
     }
-    let mut unwritten = live_in(draft).swap_remove(0);
+    let Liveness { live_in, pinned: mut unwritten } = liveness(draft);
+    unwritten.extend(live_in.into_iter().next().into_iter().flatten());
     if variant.register_values {
         unwritten.extend(draft.registers.values().flatten());
     }
-    unwritten.retain(|value| !draft.parameters.contains(value));
+    let parameters: FxHashSet<_> = draft.parameters.iter().collect();
+    unwritten.retain(|value| !parameters.contains(value));
     let pc = draft.blocks[0].first_pc;
     let mut poisons = FxHashMap::default();
     for (register, parts) in draft.registers.iter().filter(|_| variant.poison) {
@@ -61,7 +81,7 @@ pub(super) fn fill_unwritten(draft: &mut Draft, Link { code, variant, .. }: Link
 }
 
 /// Zeroes a register just before the guard of its only write, if that can't run twice. It would otherwise be live all the
-/// way from the entry, and thousands of such values would take quadratic time.
+/// way from the entry, and keep a slot to itself.
 fn zero_at_guards(draft: &mut Draft) {
     let (definitions, mut loop_ends) = (draft.definitions(), vec![0; draft.blocks.len()]);
     for (at, block) in draft.blocks.iter().enumerate() {

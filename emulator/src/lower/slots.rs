@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::Variant;
 use super::draft::{Algebra, Draft, DraftBlock, Effect, Step, Value};
-use super::{Variant, liveness};
+use super::liveness::{Liveness, liveness};
 use crate::execute::Operands;
 use crate::lanes::{Class, LiveSet, Slot};
 use crate::limits;
@@ -12,7 +13,7 @@ use crate::memory::Addressing;
 use crate::program::{Block, Exit, Function, Op};
 
 /// When a value is needed, in the order of the blocks.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct Life {
     first: usize,
     last: usize,
@@ -20,10 +21,16 @@ struct Life {
     lasting: bool,
 }
 
+impl Life {
+    /// As long as a constant's, but any path may write it.
+    const PINNED: Self = Self { first: 0, last: usize::MAX - 1, lasting: true };
+}
+
 /// `None` if the registers would pass the limit.
 pub(super) fn assign(draft: Draft, variant: &Variant) -> Option<Function> {
-    let live_in = liveness::live_in(&draft);
-    let lives = lives(&draft, &live_in);
+    let Liveness { live_in, pinned } = liveness(&draft);
+    let mut lives = lives(&draft, &live_in);
+    pinned.iter().for_each(|value| lives[value.index()] = Some(Life::PINNED));
     let (slots, register_bytes) = allocate(&draft, &lives, variant.is_plain())?;
     let slots_of = |values: &[Value]| values.iter().map(|value| slots[value.index()]).collect::<Vec<_>>();
     let operands = |outputs: &[Value], inputs: &[Value], form: Option<Addressing>| {
@@ -115,7 +122,7 @@ fn allocate(draft: &Draft, lives: &[Option<Life>], plain: bool) -> Option<(Vec<S
             _ if offset >= limits::REGISTER_BYTES => return None,
             _ => {
                 bytes += class.slot_bytes();
-                if plain {
+                if plain || life == Life::PINNED {
                     Slot::transient(class, offset).always_blended()
                 } else if life.lasting && life.last != usize::MAX {
                     lasting += 1;

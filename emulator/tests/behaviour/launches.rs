@@ -94,3 +94,17 @@ fn old_ptx_with_32_bit_pointers_is_refused() {
     let error = device.launch(&kernel, &Launch::new(1, 1).argument([0; 4]), &mut []).result.unwrap_err();
     assert!(error.to_string().starts_with("unsupported: 32-bit pointers aren't supported"), "{error}");
 }
+
+#[test]
+fn thousands_of_registers_keep_their_lanes_round_a_loop() {
+    const COUNT: u32 = 1500;
+    // Odd threads write each register in the first turn, and even ones in the second.
+    let steps = (0..COUNT).map(|nth| format!("@p add.u32 v{nth}, t, {nth}; add.u32 r0, r0, v{nth};"));
+    let body = format!(
+        ".reg .b32 v<{COUNT}>; mov.u32 r0, 0; mov.u32 r1, 0; AGAIN: add.u32 r2, r1, t; and.b32 r2, r2, 1;
+        setp.eq.u32 p, r2, 1; {} add.u32 r1, r1, 1; setp.lt.u32 q, r1, 2; @q bra AGAIN; st.global.u32 [mine], r0;",
+        steps.collect::<String>()
+    );
+    let sums = Vec::from_iter((0..64).map(|t| (1 + t % 2) * (0..COUNT).map(|nth| t + nth).sum::<u32>()));
+    assert_eq!(Bench::with("", &body, |options| options.threads = 1).run(9, 64)[..64], sums);
+}

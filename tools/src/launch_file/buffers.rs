@@ -32,6 +32,8 @@ pub(crate) enum Home {
 pub(crate) struct Buffers {
     pub(crate) list: Vec<Buffer>,
     indices: FxHashMap<String, usize>,
+    /// The default module's symbols, once one is asked for.
+    variables: Option<FxHashMap<String, usize>>,
     total_size: u64,
 }
 
@@ -64,7 +66,7 @@ impl Buffers {
     /// Finds a result, which may also be a variable of `module` that `[symbols]` doesn't fill.
     pub(super) fn find_result(&mut self, name: &str, module: Option<&Ptx>, place: Place) -> Result<usize> {
         let unlisted = module.filter(|_| self.get(name).is_none());
-        match unlisted.and_then(|module| symbols(module).find(|symbol| symbol.name == name)) {
+        match unlisted.and_then(|module| self.symbol(module, name)) {
             Some(symbol) => {
                 let ty = ElementType::holding(symbol.ty);
                 let contents = Contents::zeros(ty, symbol.size() / ty.size() as u64);
@@ -72,6 +74,11 @@ impl Buffers {
             }
             None => self.find(name).map_err(|error| error.at(&place)),
         }
+    }
+
+    fn symbol<'a>(&mut self, module: &'a Ptx, name: &str) -> Option<&'a Variable> {
+        let index = || symbols(module).map(|(index, symbol)| (symbol.name.clone(), index)).collect();
+        self.variables.get_or_insert_with(index).get(name).map(|&index| &module.module().variables[index])
     }
 
     pub(super) fn read_buffers(&mut self, table: Node<'_>) -> Result<()> {
@@ -83,10 +90,11 @@ impl Buffers {
 
     pub(super) fn read_symbols(&mut self, table: Node<'_>, module: Option<&Ptx>) -> Result<()> {
         let module = module.ok_or_else(|| table.error("`symbols` needs a top-level `module`"))?;
-        let sizes: FxHashMap<_, _> = symbols(module).map(|symbol| (&*symbol.name, symbol.size())).collect();
         for Entry { name, key, value } in table.entries()? {
-            let missing = || unknown("symbol", name, symbols(module).map(|symbol| &*symbol.name)).at(&key);
-            let (room, contents) = (*sizes.get(name).ok_or_else(missing)?, read_contents(value)?);
+            let missing =
+                || unknown("symbol", name, symbols(module).map(|(_, symbol)| &*symbol.name)).at(&key);
+            let (room, contents) =
+                (self.symbol(module, name).ok_or_else(missing)?.size(), read_contents(value)?);
             if contents.size > room {
                 return Err(
                     value.error(format!("this is {} bytes, and `{name}` holds {room}", contents.size))
@@ -98,10 +106,11 @@ impl Buffers {
     }
 }
 
-fn symbols(ptx: &Ptx) -> impl Iterator<Item = &Variable> {
-    let variables = ptx.module().variables.iter();
-    variables
-        .filter(|each| each.owner.is_none() && matches!(each.space, StateSpace::Global | StateSpace::Const))
+fn symbols(ptx: &Ptx) -> impl Iterator<Item = (usize, &Variable)> {
+    let variables = ptx.module().variables.iter().enumerate();
+    variables.filter(|(_, each)| {
+        each.owner.is_none() && matches!(each.space, StateSpace::Global | StateSpace::Const)
+    })
 }
 
 fn read_contents(table: Node<'_>) -> Result<Contents> {

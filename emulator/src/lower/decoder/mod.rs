@@ -24,6 +24,7 @@ use ptxemu_parser::ir::{Body, Function, Instruction, Modifier, Module, Opcode, O
 use ptxemu_trace::Transfer;
 pub(super) use reads::Reads;
 pub(crate) use rowwise::RowFn;
+use rustc_hash::FxHashSet;
 pub(super) use watched::Watched;
 
 use super::draft::{Algebra, Effect, Ending, Step, Value, Values};
@@ -129,17 +130,19 @@ impl<'s, 'a> Decoder<'s, 'a> {
         }
     }
 
+    const MOST_REDIRECTED: usize = 256;
+
     /// Has the step that made a value write the register itself, where nothing can tell the difference.
     fn finish_writes(&mut self) {
         let (writes, mut copies) = (std::mem::take(&mut self.writes), Vec::new());
+        // Only a large parameter has more, and comparing each of its words with every other would take too long.
+        let may_redirect = writes.len() <= Self::MOST_REDIRECTED;
+        let targets: FxHashSet<_> = writes.iter().map(|&(to, _)| to).filter(|_| writes.len() > 1).collect();
         for &(register, value) in &writes {
-            let alone = writes
-                .iter()
-                .filter(|&&(to, from)| to == register || from == value || from == register)
-                .count()
-                == 1;
-            if !(alone && self.redirect(value, register)) {
-                let overwritten = value != register && writes.iter().any(|&(to, _)| to == value);
+            let rivals =
+                writes.iter().filter(|&&(to, from)| to == register || from == value || from == register);
+            if !(may_redirect && rivals.count() == 1 && self.redirect(value, register)) {
+                let overwritten = value != register && targets.contains(&value);
                 copies.push((register, if overwritten { self.copy(value) } else { value }));
             }
         }

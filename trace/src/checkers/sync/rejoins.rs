@@ -3,6 +3,8 @@
 //! Compilers turn an early `return` into a branch to the end, so both are branches that the barrier can't be reached
 //! from. What sets them apart is that the former go on to work which those that waited do too.
 
+use std::ops::Range;
+
 use ptxemu_parser::cfg::Cfg;
 use ptxemu_parser::ir::{Body, Opcode};
 
@@ -14,7 +16,9 @@ pub(super) struct Rejoins<'a> {
     predecessors: Vec<Vec<usize>>,
     post_dominators: Vec<Option<usize>>,
     /// For each block, whether anything but branches and exits can follow its start.
-    has_work: Vec<bool>,
+    has_work: Blocks,
+    /// The blocks that no edge to any work jumps over, or back from. What lies between two is a matter of its own.
+    gates: Vec<usize>,
 }
 
 impl<'a> Rejoins<'a> {
@@ -28,38 +32,41 @@ impl<'a> Rejoins<'a> {
         let works =
             |at: &usize| cfg.blocks()[*at].instructions.clone().any(|it| is_work(body, it, returns_to_work));
         let has_work =
-            spread(predecessors.len(), (0..predecessors.len()).filter(works), |at| &predecessors[at]);
-        let post_dominators = cfg.immediate_post_dominators();
-        Self { body, returns_to_work, post_dominators, cfg, predecessors, has_work }
+            spread(0..predecessors.len(), (0..predecessors.len()).filter(works), |at| &predecessors[at]);
+        let (post_dominators, gates) = (cfg.immediate_post_dominators(), gates(&cfg, &has_work));
+        Self { body, returns_to_work, post_dominators, cfg, gates, predecessors, has_work }
     }
 
     /// Whether anything but branches and exits can follow an instruction.
     pub(super) fn work_follows(&self, instruction: usize) -> bool {
         let block = &self.cfg.blocks()[self.cfg.block_of(instruction)];
         (instruction + 1..block.instructions.end).any(|it| is_work(self.body, it, self.returns_to_work))
-            || block.successors.iter().any(|&next| self.has_work[next])
+            || block.successors.iter().any(|&next| self.has_work.has(next))
             || block.instructions.end == self.body.instructions.len() && self.returns_to_work
     }
 
     /// The instructions that show a lane to have passed this one by. Both are indices in the body.
     pub(super) fn of(&self, instruction: usize) -> Vec<usize> {
         let (blocks, home) = (self.cfg.blocks(), self.cfg.block_of(instruction));
-        let before = spread(blocks.len(), [home], |at| &self.predecessors[at]);
-        let is_after = |at: &usize| !before[*at];
+        let next_gate = self.gates.partition_point(|&gate| gate <= home);
+        let near = self.gates[next_gate - 1]..self.gates.get(next_gate).map_or(blocks.len(), |gate| gate + 1);
+        let before = spread(near.clone(), [home], |at| &self.predecessors[at]);
+        let is_after = |at: &usize| !before.has(*at);
         let leaving = |from: usize| blocks[from].successors.iter().copied().filter(is_after);
-        let onwards = |starts: Vec<usize>| spread(blocks.len(), starts, |at| &blocks[at].successors);
+        let onwards = |starts: Vec<usize>| spread(near.clone(), starts, |at| &blocks[at].successors);
         let bypassed =
-            onwards((0..blocks.len()).filter(|&at| before[at] && at != home).flat_map(leaving).collect());
+            onwards(near.clone().filter(|&at| before.has(at) && at != home).flat_map(leaving).collect());
         let passed = onwards(leaving(home).collect());
-        let is_common = |at: usize| bypassed[at] && passed[at];
-        let is_first = |at: usize| self.predecessors[at].iter().any(|&from| !is_common(from));
-        let mut joins: Vec<_> = (0..blocks.len()).filter(|&at| is_common(at) && is_first(at)).collect();
+        let is_common = |at: usize| bypassed.has(at) && passed.has(at);
+        let is_first =
+            |at: usize| self.predecessors[at].iter().any(|&from| near.contains(&from) && !is_common(from));
+        let mut joins: Vec<_> = near.clone().filter(|&at| is_common(at) && is_first(at)).collect();
 
         // Lanes that leave a loop early take the way that the others will.
-        let loops = blocks[home].successors.iter().any(|&next| before[next]);
+        let loops = blocks[home].successors.iter().any(|&next| before.has(next));
         let mut certain = std::iter::successors(self.post_dominators[home], |&at| self.post_dominators[at]);
         joins.extend(certain.find(is_after).filter(|_| loops));
-        joins.retain(|&at| self.has_work[at]);
+        joins.retain(|&at| self.has_work.has(at));
         let mut joins: Vec<_> = joins.into_iter().map(|at| blocks[at].instructions.start).collect();
 
         let is_guarded = self.body.instructions[instruction].guard.is_some();
@@ -82,17 +89,46 @@ fn is_work(body: &Body, instruction: usize, returns_to_work: bool) -> bool {
     }
 }
 
-/// The blocks that can be reached from these.
+fn gates(cfg: &Cfg, has_work: &Blocks) -> Vec<usize> {
+    // For each block, the end of the longest run from it on that one edge keeps from being gates.
+    let mut spans = vec![0; cfg.blocks().len() + 1];
+    for (from, block) in cfg.blocks().iter().enumerate() {
+        for &to in block.successors.iter().filter(|&&to| has_work.has(to)) {
+            let (first, end) = if from < to { (from + 1, to) } else { (to + 1, from + 1) };
+            spans[first] = spans[first].max(end);
+        }
+    }
+    let mut end = 0;
+    let is_gate = |&at: &usize| {
+        end = spans[at].max(end);
+        at >= end
+    };
+    (0..cfg.blocks().len()).filter(is_gate).collect()
+}
+
+/// Some of a run of blocks.
+struct Blocks {
+    first: usize,
+    members: Vec<bool>,
+}
+
+impl Blocks {
+    fn has(&self, block: usize) -> bool {
+        self.members.get(block.wrapping_sub(self.first)) == Some(&true)
+    }
+}
+
+/// The blocks that can be reached from `starts` without leaving `within`.
 fn spread<'a>(
-    blocks: usize,
+    within: Range<usize>,
     starts: impl IntoIterator<Item = usize>,
     neighbours: impl Fn(usize) -> &'a [usize],
-) -> Vec<bool> {
-    let (mut reached, mut work) = (vec![false; blocks], Vec::from_iter(starts));
+) -> Blocks {
+    let (mut members, mut work) = (vec![false; within.len()], Vec::from_iter(starts));
     while let Some(at) = work.pop() {
-        if !std::mem::replace(&mut reached[at], true) {
+        if within.contains(&at) && !std::mem::replace(&mut members[at - within.start], true) {
             work.extend(neighbours(at));
         }
     }
-    reached
+    Blocks { first: within.start, members }
 }

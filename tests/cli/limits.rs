@@ -1,0 +1,134 @@
+//! Each row of `docs/limits.md`. On Linux, every refusal must come with less than 1 GB of memory.
+
+use crate::{Finished, Folder};
+
+const ONE_THREAD: &str = "--grid 1 --block 1";
+const DEEP: usize = 200_000;
+
+#[track_caller]
+fn refuses(folder: &Folder, arguments: &str, status: i32, words: &str) {
+    let setting = if cfg!(target_os = "linux") { "ulimit -d 976000" } else { ":" };
+    Finished::new(folder.run_after(setting, arguments), status).complains(words);
+}
+
+#[track_caller]
+fn refuses_module(text: &str, launch: &str, status: i32, words: &str) {
+    refuses(&Folder::with_kernel(text), &format!("k.ptx --analyze none --threads 1 {launch}"), status, words);
+}
+
+fn kernel(body: &str) -> String {
+    format!(".entry k() {{ .reg .b32 r; .reg .b64 at; .reg .pred p;\n{body}\n}}")
+}
+
+#[test]
+fn the_size_of_a_file() {
+    let folder = Folder::with(&[]);
+    for (name, start, bytes, words) in [
+        ("k.ptx", &b".version"[..], 512 << 20, "a text file may hold 512 MiB at most"),
+        ("k.cubin", b"\x7fELF", 2 << 30, "a compiled file may hold 2048 MiB at most"),
+    ] {
+        folder.write(name, start);
+        std::fs::File::options().write(true).open(folder.path(name)).unwrap().set_len(bytes + 1).unwrap();
+        refuses(&folder, &format!("inspect {name}"), 2, words);
+    }
+    refuses(&folder, "inspect /dev/zero", 2, "512 MiB at most");
+}
+
+#[test]
+fn nesting() {
+    let nested =
+        |open: &str, inner, close: &str| format!("{}{inner}{}", open.repeat(DEEP), close.repeat(DEEP));
+    let aliases: String = (0..65).map(|nth| format!(".func f{0}(); .alias f{0}, f{nth};", nth + 1)).collect();
+    for (text, words) in [
+        (kernel(&nested("{", "ret;", "}")), "scopes nest deeper than the limit of 2048"),
+        (kernel(&format!("mov.u32 r, {};", nested("(", "1", ")"))), "nests deeper than the limit of 256"),
+        (format!(".global .u8 x{};", "[1]".repeat(DEEP)), "the limit of 64"),
+        (format!(".func f0() {{}} {aliases}"), "the limit of 64"),
+        (kernel(".local .b32 x<2000000000>;"), "more than the limit of 500000 names"),
+    ] {
+        refuses_module(&text, ONE_THREAD, 2, words);
+    }
+    let folder = Folder::with(&[]);
+    for (open, close) in [("[", "]"), ("{a=", "}")] {
+        folder.write("k.toml", format!("launch = {}", nested(open, "1", close)));
+        refuses(&folder, "run k.toml", 2, "recurs");
+    }
+}
+
+#[test]
+fn only_registers_that_are_used_count() {
+    let text = kernel(".reg .b32 %r<2000000000>; mov.u32 %r1999999999, 1;");
+    refuses_module(&text, ONE_THREAD, 0, "");
+}
+
+#[test]
+fn the_registers_of_a_function() {
+    // Each parameter is passed in 8,000 registers, which all live until the call.
+    let each = |text: &str| (0..60).map(|nth| text.replace('#', &nth.to_string())).collect::<Vec<_>>();
+    let (declared, given) = (each(".param .b8 a#[32000]").join(","), each("b#").join(","));
+    let body = format!("{} call f, ({given});", each(".param .b8 b#[32000];").concat());
+    let text = format!(".func f({declared}) {{ ret; }} {}", kernel(&body));
+    refuses_module(&text, ONE_THREAD, 2, "needs more registers than the limit of 512 MiB");
+}
+
+#[test]
+fn a_petabyte_in_each_space() {
+    for (space, status, words) in [
+        ("global", 2, "the limit on device memory is 80 GiB"),
+        ("const", 2, "the limit of 64 KiB of constant memory"),
+        ("shared", 2, "bytes of shared memory are over the limit of 232448"),
+        ("local", 1, "the thread's stack is over the limit of 512 KiB"),
+    ] {
+        let text = kernel(&format!(".{space} .b8 x[1000000000000000]; ld.{space}.u8 r, [x];"));
+        refuses_module(&text, ONE_THREAD, status, words);
+    }
+}
+
+#[test]
+fn parameters_and_buffers() {
+    let folder = Folder::with_kernel(".entry k(.param .b8 x[32765]) { ret; }");
+    refuses(&folder, "k.ptx", 2, "over the limit of 32764 bytes");
+    folder.write("k.toml", "module = 'k.ptx'\nbuffers.x = { type = 'u8', len = 1000000000000000 }");
+    refuses(&folder, "run k.toml", 2, "past the limit of 64 GiB");
+}
+
+#[test]
+fn the_shape_of_a_launch() {
+    for (launch, words) in [
+        ("--grid 1 --block 33,32", "a block of 1056 threads is over the limit of 1024"),
+        ("--grid 1 --block 1,1,65", "outside the limits, (1,1,1) to (1024,1024,64)"),
+        ("--grid 1,65536 --block 1", "outside the limits, (1,1,1) to (2147483647,65535,65535)"),
+        ("--grid 17 --block 1 --cluster 17", "outside the limits, 1 to 16 in all"),
+        ("--grid 265 --block 1024 --cooperative", "over the limit of 264 of this size"),
+        ("--grid 1 --block 1 --shared 232449", "over the limit of 232448"),
+    ] {
+        refuses_module(&kernel("ret;"), launch, 2, words);
+    }
+}
+
+#[test]
+fn endless_recursion() {
+    let keeps = |count| (0..count).map(|nth| format!("mov.u32 v{nth}, %clock;")).collect::<String>();
+    let uses = |count| (0..count).map(|nth| format!("st.shared.u32 [s], v{nth};")).collect::<String>();
+    for (before, after, words) in [
+        (String::new(), String::new(), "calls are 4096 deep; the limits are 4096 calls"),
+        (keeps(300), uses(300), "512 MiB of registers"),
+        (".local .b8 x[100000]; st.local.u8 [x], 1;".into(), String::new(), "the limit of 512 KiB"),
+    ] {
+        let function = format!(
+            ".shared .b32 s; .func f() {{ .reg .b32 v<300>; {before} bar.sync 0; call f; {after} ret; }}"
+        );
+        refuses_module(&format!("{function} {}", kernel("call f;")), "--grid 1 --block 1024", 1, words);
+    }
+}
+
+#[test]
+fn printed_text() {
+    let format = "%30000c".bytes().map(|byte| byte.to_string()).collect::<Vec<_>>().join(",");
+    let text = format!(
+        ".extern .func (.param .b32 n) vprintf(.param .b64 a, .param .b64 b); .global .b8 text[9] = {{{format}}}; {}",
+        kernel("mov.u64 at, text; AGAIN: call (r), vprintf, (at, at); bra AGAIN;")
+    );
+    let folder = Folder::with_kernel(&text);
+    refuses(&folder, &format!("k.ptx {ONE_THREAD} >/dev/null"), 2, "printed more than the limit of 256 MiB");
+}
