@@ -22,6 +22,9 @@ macro_rules! pointer {
         impl<T> Copy for $name<T> {}
 
         impl<T> $name<T> {
+            /// For a parameter that an older version of a function lacks.
+            pub(crate) const NULL: Self = Self(std::ptr::null_mut());
+
             pub(crate) fn is_null(self) -> bool {
                 self.0.is_null()
             }
@@ -49,6 +52,11 @@ pointer!(
 );
 
 impl<T: Copy> In<T> {
+    /// Points to something of ours, in a structure that goes to the caller. It is for the caller alone to follow.
+    pub(crate) fn lent(value: *const T) -> Self {
+        Self(value.cast_mut())
+    }
+
     pub(crate) fn address(self) -> u64 {
         self.0.expose_provenance() as u64
     }

@@ -12,6 +12,7 @@ mod device;
 mod error;
 mod exports;
 mod ffi;
+mod graphs;
 mod launches;
 mod memory;
 mod modules;

@@ -60,6 +60,11 @@ impl<T: Any + Send + Sync> Handle<T> {
         object.and_then(|object| object.downcast().ok()).ok_or(Error::INVALID_HANDLE)
     }
 
+    /// For the kinds of object whose bad handles count as invalid values.
+    pub(crate) fn argument(self) -> Result<Arc<T>> {
+        self.get().map_err(|_| Error::INVALID_VALUE)
+    }
+
     /// The object lives on while work that uses it does.
     pub(crate) fn remove(self) -> Result<Arc<T>> {
         let object = self.get()?;

@@ -4,6 +4,7 @@ use super::{Context, primary, settings};
 use crate::error::{Error, Result, require, require_or};
 use crate::exports::Table;
 use crate::ffi::{In, Out};
+use crate::graphs::capture;
 use crate::objects::Handle;
 use crate::{device, thread};
 
@@ -68,7 +69,8 @@ pub(super) fn export(table: &mut Table) {
 }
 
 fn synchronise(context: Handle<Context>) -> Result<()> {
-    Context::get(context)?.synchronise()
+    let context = Context::get(context)?;
+    capture::forbid_in(&context).and_then(|()| context.synchronise())
 }
 
 fn plain(is_plain: bool) -> Result<()> {

@@ -12,6 +12,7 @@ use settings::Settings;
 
 use crate::error::{Error, Result, require_or};
 use crate::exports::Table;
+use crate::graphs::capture;
 use crate::objects::{self, Handle};
 use crate::streams::{self, Stream};
 use crate::tool::tool;
@@ -53,6 +54,11 @@ impl Context {
     pub(crate) fn current() -> Result<Arc<Self>> {
         let context = Self::current_even_if_faulty()?;
         context.usable().map(|()| context)
+    }
+
+    /// The same for a call that acts at once, which a capture may rule out.
+    pub(crate) fn current_outside_capture() -> Result<Arc<Self>> {
+        Self::current().and_then(|context| capture::check_thread().map(|()| context))
     }
 
     fn current_even_if_faulty() -> Result<Arc<Self>> {
@@ -112,6 +118,7 @@ impl Context {
     /// Lets its work end, and destroys all that it owns.
     fn reset(&self) {
         _ = self.synchronise();
+        capture::abandon(|stream| stream.context.id == self.id);
         objects::remove_all_of(self);
         memory::free_all_of(self);
         self.settings.lock().reset();

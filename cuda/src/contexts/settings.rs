@@ -95,7 +95,7 @@ fn set_launch_depth(depth: u64) {
 }
 
 fn set_limit(which: u32, value: u64) -> Result<()> {
-    let (context, which) = (Context::current()?, limit(which)?);
+    let (context, which) = (Context::current_outside_capture()?, limit(which)?);
     context.synchronise()?;
     let limits = &mut context.settings.lock().limits;
     match which {

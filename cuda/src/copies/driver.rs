@@ -81,6 +81,21 @@ impl VolumeEnd {
 }
 
 impl VolumeCopy {
+    /// `on_host` tells of the destination and the source.
+    pub(crate) fn describing(transfer: &Transfer, on_host: (bool, bool)) -> Self {
+        let end = |region: Region, on_host: bool| {
+            let (kind, host, device) = match (region.on_device, on_host) {
+                (true, _) => (DEVICE, 0, region.address),
+                (false, true) => (HOST, region.address, 0),
+                (false, false) => (UNIFIED, 0, region.address),
+            };
+            let (memory, pitch, height) =
+                (Memory { kind, host, device, array: 0 }, region.row_pitch, region.height());
+            VolumeEnd { corner: [0; 3], level: 0, memory, context: 0, pitch, height }
+        };
+        Self { from: end(transfer.from, on_host.1), to: end(transfer.to, on_host.0), extent: transfer.extent }
+    }
+
     pub(crate) fn transfer(&self) -> Result<Transfer> {
         Ok(Transfer::new(self.to.region(self.extent)?, self.from.region(self.extent)?, self.extent))
     }

@@ -47,6 +47,17 @@ impl Fill {
         Self { to: Region::new(address, pitch, height, true), extent, value: value.into(), element_bytes: 1 }
     }
 
+    /// As few fills of two dimensions as do the same.
+    pub(crate) fn planes(self) -> impl Iterator<Item = Self> {
+        let Extent { width, height, depth } = self.extent;
+        let (count, rows) = if self.to.height() == height { (1, height * depth) } else { (depth, height) };
+        (0..count).map(move |z| Self {
+            to: self.to.at([0, 0, z]),
+            extent: Extent::plane(width, rows),
+            ..self
+        })
+    }
+
     pub(crate) fn span(&self) -> Result<Span> {
         let pitch = if self.extent.height > 1 { self.to.row_pitch } else { 0 };
         require((self.to.address | pitch).is_multiple_of(self.element_bytes))?;

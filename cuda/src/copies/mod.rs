@@ -1,8 +1,8 @@
 //! Copies and memsets, of one, two or three dimensions.
 
-mod driver;
+pub(crate) mod driver;
 mod fill;
-mod runtime;
+pub(crate) mod runtime;
 
 use std::sync::Arc;
 
@@ -14,6 +14,7 @@ pub(crate) use runtime::PitchedPointer;
 use crate::activity::{self, CopyDirection};
 use crate::error::{Error, Result, require};
 use crate::exports::Table;
+use crate::graphs::capture;
 use crate::memory::Span;
 use crate::objects::Handle;
 use crate::streams::{Stream, Work};
@@ -32,7 +33,7 @@ impl Extent {
         Self { width, height, depth: 1 }
     }
 
-    fn bytes(self) -> u64 {
+    pub(crate) fn bytes(self) -> u64 {
         self.width.saturating_mul(self.height).saturating_mul(self.depth)
     }
 
@@ -67,6 +68,11 @@ impl Region {
         Self { address: self.address.saturating_add(self.offset(y, z)).saturating_add(x), ..self }
     }
 
+    /// The rows in each plane.
+    fn height(&self) -> u64 {
+        self.plane_pitch.checked_div(self.row_pitch).unwrap_or(0)
+    }
+
     fn offset(&self, y: u64, z: u64) -> u64 {
         y.saturating_mul(self.row_pitch).saturating_add(z.saturating_mul(self.plane_pitch))
     }
@@ -99,7 +105,12 @@ pub(crate) enum Timing {
 
 impl Timing {
     fn stream(self) -> Result<Arc<Stream>> {
-        Stream::get(if let Self::Asynchronous(stream) = self { stream } else { Stream::DEFAULT })
+        match self {
+            Self::Synchronous => {
+                Stream::get(Stream::DEFAULT).and_then(|it| capture::forbid(&it).map(|()| it))
+            }
+            Self::Asynchronous(stream) => Stream::get(stream),
+        }
     }
 }
 
@@ -121,7 +132,7 @@ impl Transfer {
         Self::new(to, from, Extent::plane(bytes, 1))
     }
 
-    fn spans(&self) -> Result<(Span, Span)> {
+    pub(crate) fn spans(&self) -> Result<(Span, Span)> {
         Ok((self.to.span(self.extent)?, self.from.span(self.extent)?))
     }
 
@@ -131,6 +142,9 @@ impl Transfer {
             return Ok(());
         }
         let (to, from) = self.spans()?;
+        if capture::take(&stream, &Work::Copy(self.clone()))? {
+            return Ok(());
+        }
         let host_sees =
             |span: &Span| span.buffer().is_none_or(|buffer| buffer.is_on_host() || buffer.is_managed());
         let waits = match timing {

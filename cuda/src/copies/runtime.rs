@@ -96,6 +96,30 @@ impl VolumeEnd {
 }
 
 impl VolumeCopy {
+    pub(crate) fn describing(&Transfer { to, from, extent, .. }: &Transfer) -> Self {
+        let end = |region: Region| {
+            let (address, pitch, height) = (region.address, region.row_pitch, region.height());
+            VolumeEnd {
+                array: 0,
+                corner: [0; 3],
+                pointer: PitchedPointer { address, pitch, width: 0, height },
+            }
+        };
+        let direction = Direction(match (from.on_device, to.on_device) {
+            (false, false) => Direction::DEFAULT,
+            (false, true) => Direction::HOST_TO_DEVICE,
+            (true, false) => Direction::DEVICE_TO_HOST,
+            (true, true) => Direction::DEVICE_TO_DEVICE,
+        });
+        Self { from: end(from), to: end(to), extent, direction }
+    }
+
+    /// The pointers' widths mean nothing to a copy, and a GPU's nodes forget them.
+    pub(crate) fn without_widths(mut self) -> Self {
+        (self.from.pointer.width, self.to.pointer.width) = (0, 0);
+        self
+    }
+
     pub(crate) fn transfer(&self) -> Result<Transfer> {
         let (to, from) = (self.to.array()?, self.from.array()?);
         let (to_device, from_device) = self.direction.check(to.is_some(), from.is_some())?.claims()?;

@@ -11,7 +11,9 @@ use rustc_hash::FxHashMap;
 use thunk::Exported;
 
 use crate::error::Error;
-use crate::{contexts, copies, device, error, launches, memory, modules, streams, tensor_maps, thread};
+use crate::{
+    contexts, copies, device, error, graphs, launches, memory, modules, streams, tensor_maps, thread,
+};
 
 /// One of the libraries that a program can be linked to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -54,6 +56,7 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
         streams::export,
         modules::export,
         launches::export,
+        graphs::export,
         tensor_maps::export,
         crate::textures::export,
     ];

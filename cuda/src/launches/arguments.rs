@@ -2,6 +2,7 @@
 
 use ptxemu_emulator::Kernel;
 
+use super::KernelLaunch;
 use crate::error::{Error, Result, require, require_or};
 use crate::ffi::In;
 
@@ -44,6 +45,34 @@ impl Arguments {
                 parameters.map(|(offset, size)| Ok(buffer.nth(offset).bytes(size)?.to_vec())).collect()
             }
         }
+    }
+}
+
+impl KernelLaunch {
+    /// Copies its arguments into `room`, and gives pointers to them in the way that they came: each, or extra.
+    pub(crate) fn lend_arguments(&self, room: &mut Vec<u64>) -> (In<In<u8>>, In<In<u8>>) {
+        const EXTRA_WORDS: usize = 6;
+        let (parameters, mut bytes) = (|| self.function.kernel.parameters(), Vec::new());
+        for (place, argument) in parameters().zip(&self.launch.arguments) {
+            bytes.resize(place.start as usize, 0);
+            bytes.extend(argument);
+        }
+        let (size, words) = (bytes.len() as u64, bytes.len().div_ceil(8));
+        bytes.resize(8 * words, 0);
+
+        // The room doesn't move unless it has to grow, so what was lent before stays good.
+        room.clear();
+        room.reserve(words + parameters().len() + EXTRA_WORDS);
+        let start = room.as_mut_ptr().expose_provenance() as u64;
+        room.extend(bytes.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word)));
+        if self.is_packed {
+            let size_at = start + 8 * (words + EXTRA_WORDS - 1) as u64;
+            room.extend([BUFFER_POINTER, start, BUFFER_SIZE, size_at, END, size]);
+        } else {
+            room.extend(parameters().map(|place| start + place.start));
+        }
+        let list = In::lent(room.as_mut_ptr().wrapping_add(words).cast());
+        if self.is_packed { (In::NULL, list) } else { (list, In::NULL) }
     }
 }
 

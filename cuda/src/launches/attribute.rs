@@ -5,16 +5,33 @@ const ACCESS_POLICY_WINDOW: u32 = 1;
 pub(super) const COOPERATIVE: u32 = 2;
 const SYNCHRONISATION_POLICY: u32 = 3;
 pub(super) const CLUSTER: u32 = 4;
+const CLUSTER_POLICY: u32 = 5;
+pub(super) const EARLY_START: u32 = 6;
 pub(super) const PROGRAMMATIC_EVENT: u32 = 7;
 pub(crate) const PRIORITY: u32 = 8;
 const SYNC_DOMAIN_MAP: u32 = 9;
 const SYNC_DOMAIN: u32 = 10;
+const PREFERRED_CLUSTER: u32 = 11;
 pub(super) const COMPLETION_EVENT: u32 = 12;
 pub(super) const DEVICE_UPDATABLE: u32 = 13;
+const SHARED_CARVEOUT: u32 = 14;
 pub(super) const LAST: u32 = 16;
 
 pub(crate) const OF_STREAMS: [u32; 5] =
     [ACCESS_POLICY_WINDOW, SYNCHRONISATION_POLICY, PRIORITY, SYNC_DOMAIN_MAP, SYNC_DOMAIN];
+
+pub(crate) const OF_NODES: [u32; 10] = [
+    ACCESS_POLICY_WINDOW,
+    COOPERATIVE,
+    CLUSTER,
+    CLUSTER_POLICY,
+    PRIORITY,
+    SYNC_DOMAIN_MAP,
+    SYNC_DOMAIN,
+    PREFERRED_CLUSTER,
+    DEVICE_UPDATABLE,
+    SHARED_CARVEOUT,
+];
 
 /// `CUlaunchAttribute`.
 #[derive(Clone, Copy)]

@@ -14,6 +14,7 @@ use ptxemu_emulator::{Dim3, Launch};
 use crate::error::{Error, Result, require, require_or};
 use crate::exports::Table;
 use crate::ffi::{In, Out};
+use crate::graphs::capture;
 use crate::modules::Function;
 use crate::modules::attribute::{LARGE_CLUSTERS, MAX_DYNAMIC_SHARED_BYTES};
 use crate::objects::Handle;
@@ -82,13 +83,49 @@ impl Configuration {
 pub(crate) struct KernelLaunch {
     pub function: Arc<Function>,
     pub launch: Launch,
+    pub attributes: Vec<Attribute>,
+    /// Whether its arguments came in one buffer.
+    is_packed: bool,
 }
 
 impl KernelLaunch {
-    pub(crate) fn new(function: Arc<Function>, mut launch: Launch, arguments: Arguments) -> Result<Self> {
+    pub(crate) fn new(
+        function: Arc<Function>,
+        how: Configuration,
+        attributes: &[Attribute],
+        arguments: Arguments,
+    ) -> Result<Self> {
+        let mut launch = how.shape(&function, attributes)?;
         check(&function, &launch)?;
         launch.arguments = arguments.read(&function.kernel)?;
-        Ok(Self { function, launch })
+        let is_packed = matches!(arguments, Arguments::Extra(_));
+        Ok(Self { function, launch, attributes: attributes.to_vec(), is_packed })
+    }
+
+    pub(crate) fn configuration(&self) -> Configuration {
+        let Launch { grid, block, shared_bytes, .. } = self.launch;
+        let [grid, block] = [grid, block].map(|Dim3 { x, y, z }| Sizes([x, y, z]));
+        Configuration { grid, block, shared_bytes: shared_bytes.into(), stream: Stream::DEFAULT }
+    }
+
+    /// After a change to its attributes.
+    pub(crate) fn reshaped(self) -> Result<Self> {
+        let mut launch = self.configuration().shape(&self.function, &self.attributes)?;
+        check(&self.function, &launch)?;
+        launch.arguments = self.launch.arguments;
+        Ok(Self { launch, ..self })
+    }
+
+    pub(crate) fn attribute(&self, id: u32) -> AttributeValue {
+        self.attributes
+            .iter()
+            .rfind(|it| it.id == id)
+            .map_or_else(|| AttributeValue::default_of(id), |it| it.value)
+    }
+
+    /// Whether it needn't wait for the whole of the kernel before it.
+    pub(crate) fn may_start_early(&self) -> bool {
+        self.attribute(attribute::EARLY_START).words()[0] != 0
     }
 }
 
@@ -140,13 +177,14 @@ fn launch(
 ) -> Result<()> {
     let (function, stream) = (Function::get(function)?, Stream::get(how.stream)?);
     require_or(function.context.id == stream.context.id, Error::INVALID_HANDLE)?;
-    let launch = how.shape(&function, attributes)?;
+    let launch = KernelLaunch::new(function, how, attributes, arguments)
+        .map_err(|error| capture::spoil(&stream, error, "a launch that was refused"))?;
     let is_event =
         |it: &&Attribute| matches!(it.id, attribute::PROGRAMMATIC_EVENT | attribute::COMPLETION_EVENT);
     let events =
         attributes.iter().filter(is_event).map(|it| Event::get(Handle::from_bits(it.value.pointer())));
     let events = events.collect::<Result<Vec<_>>>()?;
-    stream.submit(Work::Kernel(KernelLaunch::new(function, launch, arguments)?))?;
+    stream.submit(Work::Kernel(launch))?;
     events.iter().try_for_each(|event| event.record(&stream))
 }
 

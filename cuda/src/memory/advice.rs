@@ -27,7 +27,7 @@ impl Location {
     const HOST: u32 = 2;
     const CURRENT_NUMA_NODE: u32 = 4;
 
-    fn of(device: i32) -> Self {
+    pub(super) const fn of(device: i32) -> Self {
         if device == CPU { Self { kind: Self::HOST, id: 0 } } else { Self { kind: Self::DEVICE, id: device } }
     }
 

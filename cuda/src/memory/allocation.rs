@@ -11,7 +11,7 @@ use crate::error::{Error, Result, require, require_or};
 use crate::exports::Table;
 use crate::ffi::Out;
 use crate::objects::Handle;
-use crate::{device, thread};
+use crate::{device, graphs, thread};
 
 const HOST_FLAGS: u32 = 7;
 const REGISTER_FLAGS: u32 = 15;
@@ -85,6 +85,11 @@ pub(crate) fn allocate_on_device(context: &Context, size: u64) -> Result<Arc<Buf
     at_device_address(context.handle, Kind::Device, size)
 }
 
+/// It belongs to no pool and no context, and lasts until it is removed.
+pub(crate) fn allocate_for_graph(size: u64) -> Result<u64> {
+    Ok(at_device_address(Handle::NULL, Kind::Pooled(Handle::NULL), size)?.address)
+}
+
 pub(super) fn at_device_address(context: Handle<Context>, kind: Kind, size: u64) -> Result<Arc<Buffer>> {
     let backing = unwritten(size, true)?;
     Ok(Buffer::add(context, kind, addresses::take(size)?, backing))
@@ -111,7 +116,7 @@ fn unwritten(size: u64, on_device: bool) -> Result<Backing> {
 
 /// For no bytes, the runtime gives a null pointer and the driver an error.
 fn made(size: u64, make: impl FnOnce(&Context, u64) -> Result<Arc<Buffer>>) -> Result<u64> {
-    let context = Context::current()?;
+    let context = Context::current_outside_capture()?;
     if size == 0 { require(thread::call().runtime).map(|()| 0) } else { Ok(make(&context, size)?.address) }
 }
 
@@ -130,12 +135,12 @@ fn allocate_pitched(to: Out<u64>, pitch: Out<u64>, width: u64, height: u64) -> R
 
 fn allocate_pinned(to: Out<u64>, size: u64, flags: u32) -> Result<()> {
     require(flags <= HOST_FLAGS)?;
-    let context = Context::current()?;
+    let context = Context::current_outside_capture()?;
     to.fill(|| Ok(if size == 0 { 0 } else { at_host_address(&context, Kind::Pinned(flags), size)?.address }))
 }
 
 fn register(start: *mut u8, size: usize, flags: u32) -> Result<()> {
-    let (context, address) = (Context::current()?, start.expose_provenance() as u64);
+    let (context, address) = (Context::current_outside_capture()?, start.expose_provenance() as u64);
     let start =
         NonNull::new(start).filter(|_| size != 0 && flags <= REGISTER_FLAGS).ok_or(Error::INVALID_VALUE)?;
     if let Some(taken) =
@@ -151,13 +156,16 @@ fn register(start: *mut u8, size: usize, flags: u32) -> Result<()> {
 
 /// Work that is still queued may use the buffer, so that runs first.
 fn free(address: u64, if_unknown: Error, is_right_kind: impl Fn(Kind) -> bool) -> Result<()> {
-    let context = Context::current()?;
+    let context = Context::current_outside_capture()?;
     if address == 0 {
         return Ok(());
     }
     let buffer =
         Buffer::at(address).filter(|it| it.address == address && is_right_kind(it.kind)).ok_or(if_unknown)?;
     buffer.context.get().unwrap_or(context).synchronise()?;
+    if let Some(of_graph) = graphs::Allocation::at(address) {
+        return of_graph.free();
+    }
     require_or(pools::give_back(&buffer), if_unknown)?;
     super::remove(address);
     Ok(())

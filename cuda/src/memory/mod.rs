@@ -17,10 +17,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use advice::Advice;
-pub(crate) use allocation::allocate_on_device;
+pub(crate) use allocation::{allocate_for_graph, allocate_on_device};
 use backing::Backing;
 use parking_lot::{Mutex, RwLock};
 use pools::Pool;
+pub(crate) use pools::{CHUNK_BYTES, PoolProperties};
 use ptxemu_trace::address;
 use smallvec::SmallVec;
 

@@ -1,6 +1,6 @@
 //! Stream-ordered allocation. A pool only keeps the books: every buffer gets new addresses, so a stale pointer faults.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use parking_lot::Mutex;
 
@@ -11,11 +11,12 @@ use crate::device;
 use crate::error::{Error, Result, require, require_or};
 use crate::exports::Table;
 use crate::ffi::{In, Out};
+use crate::graphs::{Allocation, capture};
 use crate::objects::Handle;
 use crate::streams::{Stream, Work};
 
 /// A GPU's pool grows in steps of this size.
-const CHUNK_BYTES: u64 = 32 << 20;
+pub(crate) const CHUNK_BYTES: u64 = 32 << 20;
 const PINNED: u32 = 1;
 const READ_AND_WRITE: u32 = 3;
 
@@ -40,15 +41,32 @@ struct Books {
     reserved_peak: u64,
 }
 
-/// The start of `CUmemPoolProps`.
+/// `CUmemPoolProps`.
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct Properties {
+pub(crate) struct PoolProperties {
     kind: u32,
     handle_types: u32,
     location: Location,
     security: u64,
     most_bytes: u64,
+    reserved: [u64; 7],
+}
+
+impl PoolProperties {
+    pub(crate) const OF_DEVICE: Self = Self {
+        kind: PINNED,
+        handle_types: 0,
+        location: Location::of(0),
+        security: 0,
+        most_bytes: 0,
+        reserved: [0; 7],
+    };
+
+    pub(crate) fn check(&self) -> Result<()> {
+        check_place(self.location, self.kind)
+            .map_err(|error| error.refined(Error::INVALID_DEVICE, Error::INVALID_VALUE))
+    }
 }
 
 /// `CUmemAccessDesc`.
@@ -62,10 +80,6 @@ pub(super) struct Access {
 impl Pool {
     fn create(most_bytes: u64) -> Handle<Self> {
         Handle::create(None, |_| Self { most_bytes, books: Mutex::default() }).0
-    }
-
-    fn get(handle: Handle<Self>) -> Result<Arc<Self>> {
-        handle.get().map_err(|_| Error::INVALID_VALUE)
     }
 
     fn current() -> Handle<Self> {
@@ -113,15 +127,18 @@ pub(super) fn export(table: &mut Table) {
         check_place(at.get()?, kind).and_then(|()| set_current(pool))
     });
 
-    table.add("cuMemPoolCreate cudaMemPoolCreate", |to: Out<Handle<Pool>>, properties: In<Properties>| {
-        let Properties { kind, location, most_bytes, .. } = properties.get()?;
-        check_place(location, kind).and_then(|()| to.fill(|| Ok(Pool::create(most_bytes))))
-    });
+    table.add(
+        "cuMemPoolCreate cudaMemPoolCreate",
+        |to: Out<Handle<Pool>>, properties: In<PoolProperties>| {
+            let properties = properties.get()?;
+            properties.check().and_then(|()| to.fill(|| Ok(Pool::create(properties.most_bytes))))
+        },
+    );
     table.add("cuMemPoolDestroy cudaMemPoolDestroy", |pool: Handle<Pool>| {
         require(pool != *DEFAULT && pool.remove().is_ok())
     });
     table.add("cuMemPoolTrimTo cudaMemPoolTrimTo", |pool: Handle<Pool>, bytes: u64| {
-        Pool::get(pool).map(|pool| pool.books.lock().trim_to(bytes))
+        pool.argument().map(|pool| pool.books.lock().trim_to(bytes))
     });
     table.add("cuMemPoolGetAttribute cudaMemPoolGetAttribute", get_attribute);
     table.add("cuMemPoolSetAttribute cudaMemPoolSetAttribute", set_attribute);
@@ -129,7 +146,7 @@ pub(super) fn export(table: &mut Table) {
     table.add(
         "cuMemPoolSetAccess cudaMemPoolSetAccess",
         |pool: Handle<Pool>, list: In<Access>, count: usize| {
-            Pool::get(pool)?;
+            pool.argument()?;
             list.list(count)?.into_iter().try_for_each(|Access { location, flags }| {
                 location
                     .check_is_device()
@@ -140,7 +157,7 @@ pub(super) fn export(table: &mut Table) {
     table.add(
         "cuMemPoolGetAccess cudaMemPoolGetAccess",
         |to: Out<u32>, pool: Handle<Pool>, at: In<Location>| {
-            Pool::get(pool).and(at.get()?.check_is_device()).and_then(|()| to.set(READ_AND_WRITE))
+            pool.argument().and(at.get()?.check_is_device()).and_then(|()| to.set(READ_AND_WRITE))
         },
     );
 }
@@ -155,15 +172,19 @@ pub(super) fn check_place(location: Location, kind: u32) -> Result<()> {
 }
 
 fn set_current(pool: Handle<Pool>) -> Result<()> {
-    Pool::get(pool).map(|_| *CURRENT.lock() = pool)
+    pool.argument().map(|_| *CURRENT.lock() = pool)
 }
 
 fn allocate(to: Out<u64>, size: u64, handle: Handle<Pool>, stream: Handle<Stream>) -> Result<()> {
-    let (_, pool) = (Stream::get(stream)?, Pool::get(handle)?);
+    let (stream, pool) = (Stream::get(stream)?, handle.argument()?);
     to.fill(|| {
         if size == 0 {
             return Ok(0);
         }
+        if let Some(address) = capture::take_allocation(&stream, size)? {
+            return Ok(address);
+        }
+        capture::check_thread()?;
         let mut books = pool.books.lock();
         let fits = pool.most_bytes == 0
             || books.used.saturating_add(size) <= pool.most_bytes.next_multiple_of(CHUNK_BYTES);
@@ -179,8 +200,12 @@ fn allocate(to: Out<u64>, size: u64, handle: Handle<Pool>, stream: Handle<Stream
 
 fn free(address: u64, stream: Handle<Stream>) -> Result<()> {
     let stream = Stream::get(stream)?;
-    if address == 0 {
+    if address == 0 || capture::take_free(&stream, address)? {
         return Ok(());
+    }
+    capture::check_thread()?;
+    if let Some(of_graph) = Allocation::at(address) {
+        return of_graph.free().and_then(|()| stream.submit(Work::Keep(of_graph)));
     }
     let buffer = Buffer::at(address)
         .filter(|it| it.address == address && matches!(it.kind, Kind::Device | Kind::Pooled(_)));
@@ -206,7 +231,7 @@ pub(super) fn give_back(buffer: &Buffer) -> bool {
 
 /// `which` is a `CUmemPool_attribute`.
 fn get_attribute(pool: Handle<Pool>, which: u32, to: Out<u64>) -> Result<()> {
-    let pool = Pool::get(pool)?;
+    let pool = pool.argument()?;
     let books = pool.books.lock();
     match which {
         way @ 1..=3 => to.cast().set(i32::from(!books.forbidden[way as usize - 1])),
@@ -220,7 +245,7 @@ fn get_attribute(pool: Handle<Pool>, which: u32, to: Out<u64>) -> Result<()> {
 }
 
 fn set_attribute(pool: Handle<Pool>, which: u32, value: In<u64>) -> Result<()> {
-    let pool = Pool::get(pool)?;
+    let pool = pool.argument()?;
     let mut books = pool.books.lock();
     match which {
         1..=3 => books.forbidden[which as usize - 1] = value.cast::<i32>().get()? == 0,

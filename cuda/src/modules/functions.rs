@@ -1,7 +1,7 @@
 //! A kernel in one context, and its attributes.
 
 use std::ffi::{CString, c_char};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use ptxemu_emulator::Dim3;
@@ -44,6 +44,8 @@ pub(crate) struct Function {
     pub context: Arc<Context>,
     pub kernel: ptxemu_emulator::Kernel,
     module: Handle<Module>,
+    /// The library's kernel that it was reached through.
+    pub(super) origin: OnceLock<Handle<Kernel>>,
     name: CString,
     attributes: Mutex<[i32; COUNT]>,
 }
@@ -58,6 +60,7 @@ impl Function {
             context,
             kernel,
             module: module.handle,
+            origin: OnceLock::new(),
             name,
             attributes,
         })
@@ -80,6 +83,17 @@ impl Function {
     fn on_device(kernel: Handle<Kernel>, device: i32) -> Result<Arc<Self>> {
         device::check(device)?;
         kernel.get()?.function(&Context::current_or_primary()?)
+    }
+
+    /// Null for a function of a plain module.
+    pub(crate) fn library_kernel(&self) -> Handle<Self> {
+        self.origin.get().map_or(Handle::NULL, |kernel| kernel.cast())
+    }
+
+    /// What the runtime calls it: by its stub on the host, or else by its library's kernel.
+    pub(crate) fn runtime_name(&self) -> Result<Handle<Self>> {
+        let kernel = self.origin.get().ok_or(Error::INVALID_DEVICE_FUNCTION)?;
+        Ok(kernel.get()?.stub.get().map_or(kernel.cast(), |&stub| Handle::from_bits(stub)))
     }
 
     pub(crate) fn attribute(&self, which: usize) -> i32 {

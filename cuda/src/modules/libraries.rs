@@ -33,8 +33,11 @@ pub(super) struct Library {
 
 /// A `CUkernel`.
 pub(super) struct Kernel {
+    handle: Handle<Kernel>,
     library: Handle<Library>,
     name: CString,
+    /// The host's function that stands for it, if nvcc made one.
+    pub stub: OnceLock<u64>,
     /// What it was in the context that it was last used in.
     latest: Mutex<Handle<Function>>,
 }
@@ -70,7 +73,9 @@ impl Library {
 
     /// Whether it has a kernel of that name shows only when that is used.
     pub(super) fn kernel(&self, name: &str) -> Handle<Kernel> {
-        let make = |_| Kernel {
+        let make = |handle| Kernel {
+            handle,
+            stub: OnceLock::new(),
             library: self.handle,
             name: CString::new(name).unwrap_or_default(),
             latest: Mutex::default(),
@@ -97,6 +102,7 @@ impl Kernel {
         }
         let function = self.library.get()?.module(context)?.function(&self.name.to_string_lossy())?;
         *latest = function.handle;
+        _ = function.origin.set(self.handle);
         Ok(function)
     }
 }

@@ -35,7 +35,9 @@ pub(super) fn export(table: &mut Table) {
     // The results of these aren't looked at, and neither are their further arguments.
     table.add("__cudaRegisterFatBinaryEnd", || Ok(()));
     table.add("__cudaRegisterFunction", |library: Handle<Library>, stub: u64, _: u64, name: Text| {
-        register(library, stub, Symbol::Kernel(library.get()?.kernel(name.get()?)))
+        let kernel = library.get()?.kernel(name.get()?);
+        _ = kernel.get()?.stub.set(stub);
+        register(library, stub, Symbol::Kernel(kernel))
     });
     table.add("__cudaRegisterVar", |library, shadow: u64, _: u64, name: Text| {
         register(library, shadow, Symbol::Variable(name.get()?.to_owned()))

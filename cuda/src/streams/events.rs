@@ -6,30 +6,39 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
-use super::{Mark, Marks, Stream, Work, scheduler};
+use super::{Mark, Stream, Work, scheduler};
 use crate::contexts::Context;
 use crate::error::{Error, Result, require, require_or};
 use crate::exports::Table;
 use crate::ffi::Out;
+use crate::graphs::capture::{self, Point};
 use crate::objects::Handle;
 
 const DISABLE_TIMING: u32 = 2;
 const INTERPROCESS: u32 = 4;
+/// In a capture, it makes a recording or a wait a node of the graph.
+const EXTERNAL: u32 = 1;
 
 static NEXT_ID: AtomicU64 = AtomicU64::new(1);
 
 pub(crate) struct Event {
+    pub handle: Handle<Event>,
     pub id: u64,
     pub context: Arc<Context>,
     timed: bool,
-    /// An event that was never recorded counts as complete.
-    latest: Mutex<Option<Recording>>,
+    latest: Mutex<Recording>,
 }
 
-#[derive(Clone)]
-struct Recording {
-    mark: Mark,
-    time: Arc<OnceLock<Instant>>,
+#[derive(Clone, Default)]
+enum Recording {
+    /// The event counts as complete.
+    #[default]
+    Never,
+    Queued {
+        mark: Mark,
+        time: Arc<OnceLock<Instant>>,
+    },
+    Captured(Point),
 }
 
 impl Event {
@@ -40,25 +49,46 @@ impl Event {
 
     pub(crate) fn record(&self, stream: &Arc<Stream>) -> Result<()> {
         require_or(stream.context.id == self.context.id, Error::INVALID_HANDLE)?;
-        let time = Arc::<OnceLock<_>>::default();
-        let mark = stream.enqueue(Work::Stamp(time.clone()), Marks::new(), false);
-        *self.latest.lock() = Some(Recording { mark, time });
+        *self.latest.lock() = if let Some(point) = Point::in_stream(stream)? {
+            Recording::Captured(point)
+        } else {
+            let time = Arc::<OnceLock<_>>::default();
+            Recording::Queued { mark: stream.submit_after(None, Work::Stamp(time.clone())), time }
+        };
         Ok(())
+    }
+
+    fn latest(&self) -> Recording {
+        self.latest.lock().clone()
     }
 
     /// Has a stream's later work wait for the latest recording.
     pub(crate) fn hold(&self, stream: &Arc<Stream>) -> Result<()> {
-        stream.enqueue(Work::Nothing, self.unfinished(), false);
-        Ok(())
+        match self.latest() {
+            Recording::Never => Ok(()),
+            Recording::Queued { mark, .. } => capture::refuse_wait_for_outside(stream)
+                .map(|()| _ = stream.submit_after(Some(mark), Work::Nothing)),
+            Recording::Captured(point) => point.hold(stream),
+        }
     }
 
-    fn unfinished(&self) -> Marks {
-        self.latest.lock().iter().map(|it| it.mark.clone()).filter(|mark| !mark.is_reached()).collect()
+    /// What the host would have to wait for.
+    fn unfinished(&self) -> Result<Option<Mark>> {
+        match self.latest() {
+            Recording::Never => capture::check_thread().map(|()| None),
+            Recording::Queued { mark, .. } => {
+                capture::check_thread().map(|()| (!mark.is_reached()).then_some(mark))
+            }
+            Recording::Captured(point) => Err(point.refuse_waiting()),
+        }
     }
 
     fn time(&self) -> Result<Option<Instant>> {
-        let latest = self.latest.lock();
-        Ok(latest.as_ref().filter(|_| self.timed).ok_or(Error::INVALID_HANDLE)?.time.get().copied())
+        match self.latest() {
+            Recording::Queued { time, .. } if self.timed => Ok(time.get().copied()),
+            Recording::Captured(point) => Err(point.refuse_timing()),
+            _ => Err(Error::INVALID_HANDLE),
+        }
     }
 }
 
@@ -75,18 +105,22 @@ pub(super) fn export(table: &mut Table) {
     table.add(
         "cuStreamWaitEvent cudaStreamWaitEvent",
         |stream: Handle<Stream>, event: Handle<Event>, flags: u32| {
-            require(flags == 0)?;
-            Event::get(event)?.hold(&Stream::get(stream)?)
+            let (event, stream) = (Event::get(event)?, Stream::get(stream)?);
+            if flags == EXTERNAL {
+                capture::take_wait(&stream, event)
+            } else {
+                require(flags == 0).and_then(|()| event.hold(&stream))
+            }
         },
     );
     table.add("cuEventQuery cudaEventQuery", |event: Handle<Event>| {
         let event = Event::get(event)?;
-        require_or(event.unfinished().is_empty(), Error::NOT_READY)?;
+        require_or(event.unfinished()?.is_none(), Error::NOT_READY)?;
         event.context.observe()
     });
     table.add("cuEventSynchronize cudaEventSynchronize", |event: Handle<Event>| {
         let event = Event::get(event)?;
-        scheduler::wait(&event.unfinished());
+        scheduler::wait(event.unfinished()?.as_slice());
         event.context.observe()
     });
     table.add(
@@ -98,7 +132,8 @@ pub(super) fn export(table: &mut Table) {
 fn create(to: Out<Handle<Event>>, flags: u32) -> Result<()> {
     let (context, timed) = (Context::current()?, flags & DISABLE_TIMING == 0);
     require(flags < 2 * INTERPROCESS && !(timed && flags & INTERPROCESS != 0))?;
-    let make = |_| Event {
+    let make = |handle| Event {
+        handle,
         id: NEXT_ID.fetch_add(1, Relaxed),
         context: context.clone(),
         timed,
@@ -108,8 +143,12 @@ fn create(to: Out<Handle<Event>>, flags: u32) -> Result<()> {
 }
 
 fn record(event: Handle<Event>, stream: Handle<Stream>, flags: u32) -> Result<()> {
-    require(flags == 0)?;
-    Event::get(event)?.record(&Stream::get(stream)?)
+    let (event, stream) = (Event::get(event)?, Stream::get(stream)?);
+    if flags == EXTERNAL {
+        capture::take_record(&stream, event)
+    } else {
+        require(flags == 0).and_then(|()| event.record(&stream))
+    }
 }
 
 fn elapsed(milliseconds: Out<f32>, start: Handle<Event>, end: Handle<Event>) -> Result<()> {

@@ -7,6 +7,7 @@ use crate::contexts::Context;
 use crate::error::{Error, Result, require, require_or};
 use crate::exports::Table;
 use crate::ffi::{In, Out};
+use crate::graphs::capture;
 use crate::launches::{AttributeValue, attribute};
 use crate::objects::Handle;
 
@@ -17,7 +18,9 @@ pub(super) fn export(table: &mut Table) {
     });
     table.add("cuStreamCreateWithPriority cudaStreamCreateWithPriority", create);
     table.add("cuStreamDestroy cuStreamDestroy_v2 cudaStreamDestroy", |stream: Handle<Stream>| {
-        stream.remove()?.context.usable()
+        let doomed = stream.remove()?;
+        capture::abandon(|stream| stream.id == doomed.id);
+        doomed.context.usable()
     });
 
     table.add("cuStreamSynchronize cudaStreamSynchronize", |stream: Handle<Stream>| {
@@ -25,7 +28,7 @@ pub(super) fn export(table: &mut Table) {
     });
     table.add("cuStreamQuery cudaStreamQuery", |stream: Handle<Stream>| {
         let stream = Stream::get(stream)?;
-        require_or(stream.unfinished().is_empty(), Error::NOT_READY)?;
+        require_or(stream.unfinished()?.is_empty(), Error::NOT_READY)?;
         stream.context.observe()
     });
     table.add("cuLaunchHostFunc cudaLaunchHostFunc", call_function);

@@ -15,11 +15,13 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 pub(crate) use scheduler::finish;
 use smallvec::SmallVec;
+pub(crate) use values::ValueOperation;
 pub(crate) use work::{HostCall, Work};
 
 use crate::contexts::Context;
 use crate::error::Result;
 use crate::exports::Table;
+use crate::graphs::capture;
 use crate::launches::AttributeValue;
 use crate::objects::Handle;
 use crate::{activity, thread};
@@ -107,8 +109,12 @@ impl Stream {
         })
     }
 
+    pub(crate) fn is_legacy(&self) -> bool {
+        self.kind == Kind::Legacy
+    }
+
     /// Whether its work waits for that of another stream, with no event between them.
-    fn follows(&self, other: &Self) -> bool {
+    pub(crate) fn follows(&self, other: &Self) -> bool {
         let kinds = (self.kind, other.kind);
         self.context.id == other.context.id
             && matches!(kinds, (Kind::Legacy, Kind::Blocking) | (Kind::Blocking, Kind::Legacy))
@@ -117,6 +123,9 @@ impl Stream {
     pub(crate) fn submit(self: &Arc<Self>, work: Work) -> Result<()> {
         static BLOCKING: LazyLock<bool> =
             LazyLock::new(|| std::env::var("CUDA_LAUNCH_BLOCKING").is_ok_and(|value| value == "1"));
+        if capture::take(self, &work)? {
+            return Ok(());
+        }
         if *BLOCKING && matches!(work, Work::Kernel(_)) {
             return self.submit_and_wait(work);
         }
@@ -129,13 +138,19 @@ impl Stream {
         self.context.observe()
     }
 
+    /// For a stream that isn't capturing. The work waits for a point in any stream too.
+    pub(crate) fn submit_after(self: &Arc<Self>, point: Option<Mark>, work: Work) -> Mark {
+        self.enqueue(work, point.into_iter().collect(), false)
+    }
+
     fn enqueue(self: &Arc<Self>, work: Work, after: Marks, blocking: bool) -> Mark {
         scheduler::enqueue(self, work, after, activity::caller(self.context.id, self.id, blocking))
     }
 
     /// The ends of the work that a synchronisation with it waits for.
-    fn unfinished(&self) -> Marks {
-        scheduler::ends(|other| other.id == self.id || self.kind == Kind::Legacy && self.follows(other))
+    fn unfinished(&self) -> Result<Marks> {
+        capture::forbid(self).and_then(|()| capture::check_thread())?;
+        Ok(scheduler::ends(|other| other.id == self.id || self.is_legacy() && self.follows(other)))
     }
 
     /// Whether work that it was given now would start at once.
@@ -144,7 +159,7 @@ impl Stream {
     }
 
     pub(crate) fn synchronise(&self) -> Result<()> {
-        scheduler::wait(&self.unfinished());
+        scheduler::wait(&self.unfinished()?);
         self.context.observe()
     }
 }

@@ -1,5 +1,6 @@
 //! Streams that write a word of memory, or wait for one.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
@@ -46,15 +47,18 @@ fn batch(stream: Handle<Stream>, count: u32, operations: In<ValueOperation>, fla
     submit(stream, operations.list(count as usize)?)
 }
 
-fn submit(stream: Handle<Stream>, mut operations: Vec<ValueOperation>) -> Result<()> {
-    let stream = Stream::get(stream)?;
-    // Every operation here is a barrier already.
-    operations.retain(|operation| operation.kind != BARRIER);
-    operations.iter().try_for_each(|operation| operation.word().map(drop))?;
-    operations.into_iter().try_for_each(|operation| stream.submit(Work::Value(operation)))
+fn submit(stream: Handle<Stream>, operations: Vec<ValueOperation>) -> Result<()> {
+    Stream::get(stream)?.submit(Work::Values(ValueOperation::checked(operations)?))
 }
 
 impl ValueOperation {
+    pub(crate) fn checked(mut operations: Vec<Self>) -> Result<Arc<[Self]>> {
+        // Every operation here is a barrier already.
+        operations.retain(|operation| operation.kind != BARRIER);
+        operations.iter().try_for_each(|operation| operation.word().map(drop))?;
+        Ok(operations.into())
+    }
+
     fn bytes(&self) -> u64 {
         if matches!(self.kind, WAIT_32 | WRITE_32) { 4 } else { 8 }
     }

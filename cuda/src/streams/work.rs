@@ -1,5 +1,6 @@
 //! What a stream can be asked to do.
 
+use std::any::Any;
 use std::ffi::c_int;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
@@ -26,7 +27,9 @@ pub(crate) enum Work {
     Stamp(Arc<OnceLock<Instant>>),
     /// Frees the buffer at that address.
     Free(u64),
-    Value(ValueOperation),
+    Values(Arc<[ValueOperation]>),
+    /// Keeps something alive until its turn.
+    Keep(Arc<dyn Any + Send + Sync>),
     /// It only takes its turn.
     Nothing,
 }
@@ -69,13 +72,13 @@ impl Work {
             Self::Kernel(_) => Unit::Multiprocessors,
             Self::Copy(_) | Self::Fill(_) => Unit::CopyEngine,
             Self::Host(_) => Unit::Host,
-            Self::Stamp(_) | Self::Free(_) | Self::Value(_) | Self::Nothing => Unit::None,
+            Self::Stamp(_) | Self::Free(_) | Self::Values(_) | Self::Keep(_) | Self::Nothing => Unit::None,
         }
     }
 
     pub(super) fn queue(self, caller: &Caller) -> Task {
         match self {
-            Self::Kernel(KernelLaunch { function, mut launch }) => {
+            Self::Kernel(KernelLaunch { function, mut launch, .. }) => {
                 launch.caller = caller.clone();
                 Task::Kernel(device::grids().queue(function.kernel.clone(), launch))
             }
@@ -92,6 +95,7 @@ impl Task {
         match self {
             Self::Other(Work::Stamp(time)) => _ = time.set(Instant::now()),
             Self::Other(Work::Free(address)) => memory::remove(address),
+            Self::Other(Work::Keep(kept)) => drop(kept),
             Self::Other(Work::Host(call)) => call.run(fault),
             _ if fault.is_some() => {}
             Self::Kernel(mut grids) => {
@@ -100,7 +104,7 @@ impl Task {
             }
             Self::Fill(grid, fill) => grid.run(|| fill.run(caller))?,
             Self::Other(Work::Copy(transfer)) => transfer.run(caller)?,
-            Self::Other(Work::Value(operation)) => operation.run()?,
+            Self::Other(Work::Values(operations)) => operations.iter().try_for_each(ValueOperation::run)?,
             Self::Other(Work::Kernel(_) | Work::Fill(_) | Work::Nothing) => {}
         }
         Ok(())
