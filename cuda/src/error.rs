@@ -27,6 +27,7 @@ impl Error {
     pub(crate) const INVALID_DIRECTION: Self = Self(21);
     pub(crate) const INVALID_FILTER_SETTING: Self = Self(26);
     pub(crate) const INVALID_NORM_SETTING: Self = Self(27);
+    pub(crate) const DEVICES_UNAVAILABLE: Self = Self(46);
     pub(crate) const MISSING_CONFIGURATION: Self = Self(52);
     pub(crate) const INVALID_DEVICE_FUNCTION: Self = Self(98);
     pub(crate) const NO_DEVICE: Self = Self(100);
@@ -106,7 +107,7 @@ impl Error {
             }
             FaultKind::Misaligned => Self::MISALIGNED_ADDRESS,
             FaultKind::Assert => Self::ASSERT,
-            FaultKind::IllegalInstruction => Self::ILLEGAL_INSTRUCTION,
+            FaultKind::IllegalInstruction | FaultKind::Barrier => Self::ILLEGAL_INSTRUCTION,
             FaultKind::Timeout => Self::LAUNCH_TIMEOUT,
             FaultKind::Unsupported => Self::NOT_SUPPORTED,
             _ => Self::LAUNCH_FAILED,

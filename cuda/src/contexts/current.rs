@@ -1,6 +1,6 @@
 //! Making and destroying contexts, and each thread's stack of them.
 
-use super::{Context, primary, settings};
+use super::{Context, faults, primary, settings};
 use crate::error::{Error, Result, require, require_or};
 use crate::exports::Table;
 use crate::ffi::{In, Out};
@@ -83,7 +83,7 @@ fn plain(is_plain: bool) -> Result<()> {
 
 fn create(to: Out<Handle<Context>>, flags: u32, device: i32) -> Result<()> {
     device::check(device)?;
-    settings::check_flags(flags)?;
+    settings::check_flags(flags).and(faults::check())?;
     to.fill(|| {
         let handle = Context::create(flags, true).handle;
         push(handle);

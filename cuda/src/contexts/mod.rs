@@ -1,6 +1,7 @@
-//! Contexts: they own memory, modules and streams, and a kernel's fault ends the use of its own.
+//! Contexts, which own memory, modules and streams.
 
 mod current;
+mod faults;
 mod primary;
 mod settings;
 
@@ -15,7 +16,6 @@ use crate::exports::Table;
 use crate::graphs::capture;
 use crate::objects::{self, Handle};
 use crate::streams::{self, Stream};
-use crate::tool::tool;
 use crate::{device, memory, thread};
 
 pub(crate) struct Context {
@@ -25,15 +25,7 @@ pub(crate) struct Context {
     pub legacy_stream: Mutex<Handle<Stream>>,
     /// Only the primary context is ever inactive, between its last release or a reset and its next use.
     active: AtomicBool,
-    fault: Mutex<Option<Fault>>,
     settings: Mutex<Settings>,
-}
-
-#[derive(Clone, Copy)]
-struct Fault {
-    error: Error,
-    /// Calls fail only once the host has waited or asked, so that which one fails first doesn't depend on timing.
-    seen: bool,
 }
 
 impl Context {
@@ -44,7 +36,6 @@ impl Context {
             id: NEXT_ID.fetch_add(1, Relaxed),
             legacy_stream: Mutex::default(),
             active: active.into(),
-            fault: Mutex::default(),
             settings: Mutex::new(Settings::new(flags)),
         };
         Handle::create(None, make).1
@@ -65,19 +56,19 @@ impl Context {
         device::ready()?;
         let (handle, runtime) = (current::handle(), thread::call().runtime);
         if handle.is_null() {
-            return if runtime { Ok(primary::make_current()) } else { Err(Error::INVALID_CONTEXT) };
+            return if runtime { primary::make_current() } else { Err(Error::INVALID_CONTEXT) };
         }
         let context = handle.get().map_err(|_| Error::CONTEXT_IS_DESTROYED)?;
         if context.active.load(Relaxed) {
             return Ok(context);
         }
-        require_or(runtime, Error::CONTEXT_IS_DESTROYED).map(|()| primary::make_current())
+        require_or(runtime, Error::CONTEXT_IS_DESTROYED).and_then(|()| primary::make_current())
     }
 
     /// For the functions that take a device in place of a context.
     pub(crate) fn current_or_primary() -> Result<Arc<Self>> {
         device::ready()?;
-        if current::handle().is_null() { Ok(primary::activate()) } else { Self::current() }
+        if current::handle().is_null() { primary::activate() } else { Self::current() }
     }
 
     /// The context with that handle, or the current one for null.
@@ -88,26 +79,6 @@ impl Context {
         } else {
             handle.get().map_err(|_| Error::INVALID_CONTEXT)
         }
-    }
-
-    pub(crate) fn usable(&self) -> Result<()> {
-        self.fault.lock().filter(|fault| fault.seen).map_or(Ok(()), |fault| Err(fault.error))
-    }
-
-    /// The first fault, whether or not the host knows of it.
-    pub(crate) fn fault(&self) -> Option<Error> {
-        self.fault.lock().map(|fault| fault.error)
-    }
-
-    pub(crate) fn fail(&self, error: Error) {
-        self.fault.lock().get_or_insert(Fault { error, seen: false });
-    }
-
-    /// The host has waited for work or asked about it, and learns what became of it.
-    pub(crate) fn observe(&self) -> Result<()> {
-        tool().flush();
-        self.fault.lock().iter_mut().for_each(|fault| fault.seen = true);
-        self.usable()
     }
 
     pub(crate) fn synchronise(&self) -> Result<()> {
@@ -121,8 +92,7 @@ impl Context {
         capture::abandon(|stream| stream.context.id == self.id);
         objects::remove_all_of(self);
         memory::free_all_of(self);
-        self.settings.lock().reset();
-        *self.fault.lock() = None;
+        self.settings.lock().reset(primary::is(self));
         self.active.store(false, Relaxed);
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 
-use super::{Context, current, settings};
+use super::{Context, current, faults, settings};
 use crate::device;
 use crate::error::{Error, Result};
 use crate::exports::Table;
@@ -32,17 +32,18 @@ pub(super) fn export(table: &mut Table) {
         active.set(PRIMARY.active.load(Relaxed).into())
     });
 
-    table.add("cudaSetDevice", |device: i32| device::check(device).map(|()| drop(make_current())));
+    table.add("cudaSetDevice", |device: i32| device::check(device).and_then(|()| make_current().map(drop)));
     table.add("cudaInitDevice", |device: i32, device_flags: u32, flags_are_valid: u32| {
         if flags_are_valid == 0 { device::check(device) } else { set_flags(device, device_flags) }?;
-        activate();
-        Ok(())
+        activate().map(drop)
     });
     table.add("cudaSetDeviceFlags", |flags: u32| set_flags(0, flags));
     table.add("cudaGetDeviceFlags", |to: Out<u32>| {
-        const MAP_HOST: u32 = 8;
         device::ready()?;
-        to.set(current::handle().get().unwrap_or_else(|_| PRIMARY.clone()).settings.lock().flags | MAP_HOST)
+        to.set(
+            current::handle().get().unwrap_or_else(|_| PRIMARY.clone()).settings.lock().flags
+                | settings::MAP_HOST,
+        )
     });
 }
 
@@ -51,20 +52,28 @@ pub(super) fn is(context: &Context) -> bool {
 }
 
 /// From now on the runtime keeps it alive.
-pub(super) fn activate() -> Arc<Context> {
+pub(super) fn activate() -> Result<Arc<Context>> {
     let mut users = USERS.lock();
+    if !PRIMARY.active.load(Relaxed) {
+        faults::check().map_err(|_| {
+            Error::DEVICES_UNAVAILABLE
+                .because("after a kernel's fault, a reset doesn't bring the device back")
+        })?;
+    }
     users.runtime = true;
     PRIMARY.active.store(true, Relaxed);
-    PRIMARY.clone()
+    Ok(PRIMARY.clone())
 }
 
-pub(super) fn make_current() -> Arc<Context> {
-    current::set(PRIMARY.handle);
-    activate()
+pub(super) fn make_current() -> Result<Arc<Context>> {
+    activate().inspect(|context| current::set(context.handle))
 }
 
 fn retain(to: Out<Handle<Context>>, device: i32) -> Result<()> {
     device::check(device)?;
+    if !PRIMARY.active.load(Relaxed) {
+        faults::check()?;
+    }
     to.set(PRIMARY.handle)?;
     let mut users = USERS.lock();
     users.retained += 1;

@@ -1,7 +1,7 @@
 //! A context's flags, limits and preferences. Only the heap's size and the count of pending launches
 //! change what kernels do.
 
-use super::Context;
+use super::{Context, primary};
 use crate::device;
 use crate::error::{Error, Result, require};
 use crate::exports::Table;
@@ -9,13 +9,18 @@ use crate::ffi::Out;
 use crate::streams::PRIORITIES;
 
 const STACK_BYTES: usize = 0;
+const PRINTF_BYTES: usize = 1;
 const HEAP_BYTES: usize = 2;
 /// Child launches have had no way to synchronise since CUDA 12.
 const SYNCHRONISATION_DEPTH: usize = 3;
 const PENDING_LAUNCHES: usize = 4;
+const FETCH_BYTES: usize = 5;
+const SHARED_BYTES: usize = 7;
 /// By `CUlimit`.
-const DEFAULT_LIMITS: [u64; 7] = [1024, 8_650_752, 8 << 20, 0, 2048, 64, 0];
+const DEFAULT_LIMITS: [u64; 8] = [1024, 8_650_752, 8 << 20, 0, 2048, 64, 11_796_480, 232_448];
 const MOST_STACK_BYTES: u64 = 512 << 10;
+/// The primary context has this flag, whatever it was given.
+pub(super) const MAP_HOST: u32 = 8;
 const FOUR_BYTE_BANKS: u32 = 1;
 
 pub(super) struct Settings {
@@ -29,14 +34,15 @@ impl Settings {
         Self { flags, limits: DEFAULT_LIMITS, cache: 0 }
     }
 
-    pub(super) fn reset(&mut self) {
-        if self.limits[HEAP_BYTES] != DEFAULT_LIMITS[HEAP_BYTES] {
+    pub(super) fn reset(&mut self, is_primary: bool) {
+        // Contexts share the heap, so one that has had no say in it leaves it alone.
+        if is_primary || self.limits[HEAP_BYTES] != DEFAULT_LIMITS[HEAP_BYTES] {
             device::soon(|device| device.reset_heap(DEFAULT_LIMITS[HEAP_BYTES]));
         }
         if self.limits[PENDING_LAUNCHES] != DEFAULT_LIMITS[PENDING_LAUNCHES] {
             set_launch_depth(DEFAULT_LIMITS[PENDING_LAUNCHES]);
         }
-        *self = Self::new(self.flags);
+        *self = Self::new(0);
     }
 }
 
@@ -46,7 +52,10 @@ pub(super) fn check_flags(flags: u32) -> Result<()> {
 }
 
 pub(super) fn export(table: &mut Table) {
-    table.add("cuCtxGetFlags", |to: Out<u32>| to.set(Context::current()?.settings.lock().flags));
+    table.add("cuCtxGetFlags", |to: Out<u32>| {
+        let context = Context::current()?;
+        to.set(context.settings.lock().flags | if primary::is(&context) { MAP_HOST } else { 0 })
+    });
     table.add("cuCtxSetFlags", |flags: u32| {
         check_flags(flags)?;
         Context::current()?.settings.lock().flags = flags;
@@ -97,13 +106,25 @@ fn set_launch_depth(depth: u64) {
 fn set_limit(which: u32, value: u64) -> Result<()> {
     let (context, which) = (Context::current_outside_capture()?, limit(which)?);
     context.synchronise()?;
+    let rounded = |least: u64, unit| {
+        value
+            .max(least)
+            .checked_next_multiple_of(unit)
+            .filter(|&size| size <= device::MEMORY_BYTES)
+            .ok_or(Error::OUT_OF_MEMORY)
+    };
+    let value = match which {
+        STACK_BYTES => require(value <= MOST_STACK_BYTES).and(rounded(0, 16))?,
+        PRINTF_BYTES => rounded(512 << 10, 256)?,
+        HEAP_BYTES => rounded(4 << 20, 64 << 10)?,
+        FETCH_BYTES => require(value <= 128).map(|()| value)?,
+        _ => require(which != SHARED_BYTES).map(|()| value)?,
+    };
     let limits = &mut context.settings.lock().limits;
-    match which {
-        STACK_BYTES => require(value <= MOST_STACK_BYTES)?,
-        HEAP_BYTES if value > device::MEMORY_BYTES => return Err(Error::OUT_OF_MEMORY),
-        HEAP_BYTES if value != limits[which] => device::soon(move |device| device.reset_heap(value)),
-        PENDING_LAUNCHES => set_launch_depth(value),
-        _ => {}
+    if which == HEAP_BYTES && value != limits[which] {
+        device::with(|device| require(!device.has_used_heap()).map(|()| device.reset_heap(value)))?;
+    } else if which == PENDING_LAUNCHES {
+        set_launch_depth(value);
     }
     limits[which] = value;
     Ok(())

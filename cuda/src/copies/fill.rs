@@ -70,7 +70,7 @@ impl Fill {
             return Ok(());
         }
         let host_sees =
-            self.span()?.buffer().is_some_and(|buffer| buffer.is_on_host() || buffer.is_managed());
+            self.span()?.buffer().is_some_and(|buffer| buffer.is_on_host() || buffer.is_synchronous());
         match timing {
             Synchronous if host_sees => stream.submit_and_wait(Work::Fill(self)),
             _ => stream.submit(Work::Fill(self)),

@@ -146,7 +146,7 @@ impl Transfer {
             return Ok(());
         }
         let host_sees =
-            |span: &Span| span.buffer().is_none_or(|buffer| buffer.is_on_host() || buffer.is_managed());
+            |span: &Span| span.buffer().is_none_or(|buffer| buffer.is_on_host() || buffer.is_synchronous());
         let waits = match timing {
             Timing::Synchronous => host_sees(&to) || host_sees(&from),
             // The host's ordinary memory is the program's again when the call returns.

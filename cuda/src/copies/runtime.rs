@@ -121,6 +121,9 @@ impl VolumeCopy {
     }
 
     pub(crate) fn transfer(&self) -> Result<Transfer> {
+        if self.extent.bytes() == 0 {
+            return line(0, 0, 0, self.direction);
+        }
         let (to, from) = (self.to.array()?, self.from.array()?);
         let (to_device, from_device) = self.direction.check(to.is_some(), from.is_some())?.claims()?;
         // With an array, the width counts its elements.

@@ -110,7 +110,9 @@ pub(crate) fn export(table: &mut Table) {
     table.add("cuDeviceCanAccessPeer cudaDeviceCanAccessPeer", |to: Out<i32>, device: i32, peer: i32| {
         check(peer).and_then(|()| answer(device, to, 0))
     });
-    table.add("cudaDeviceEnablePeerAccess", |_peer: i32, _flags: u32| Err(Error::INVALID_DEVICE));
+    table.add("cudaDeviceEnablePeerAccess", |peer: i32, _flags: u32| {
+        check(peer).and(Err(Error::PEER_ACCESS_UNSUPPORTED))
+    });
     table
         .add("cudaDeviceDisablePeerAccess", |peer: i32| check(peer).and(Err(Error::PEER_ACCESS_NOT_ENABLED)));
     table.add("cuCtxEnablePeerAccess", |_peer: u64, _flags: u32| Err(Error::PEER_ACCESS_UNSUPPORTED));

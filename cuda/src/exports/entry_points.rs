@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString, c_void};
 use std::ptr::NonNull;
 
 use super::{Library, Table, function};
-use crate::device::DRIVER_VERSION;
+use crate::device::{self, DRIVER_VERSION};
 use crate::error::{Error, Result, require};
 use crate::ffi::{Out, Text};
 use crate::thread;
@@ -64,7 +64,10 @@ pub(super) fn export(table: &mut Table) {
 type Address = Option<NonNull<c_void>>;
 
 fn look_up(name: Text, to: Out<Address>, version: u32, flags: u64, status: Out<i32>) -> Result<()> {
-    require(flags <= PER_THREAD_DEFAULT_STREAM)?;
+    if thread::call().runtime {
+        device::ready()?;
+    }
+    require(flags <= PER_THREAD_DEFAULT_STREAM && version <= DRIVER_VERSION)?;
     let flags = if flags == 0 && thread::call().per_thread { PER_THREAD_DEFAULT_STREAM } else { flags };
     let found = find(name.get()?, version, flags);
     status.set_if_given(if found.is_some() { 0 } else { SYMBOL_NOT_FOUND });
@@ -72,6 +75,10 @@ fn look_up(name: Text, to: Out<Address>, version: u32, flags: u64, status: Out<i
 }
 
 fn find(name: &str, version: u32, flags: u64) -> Address {
+    // The version and the flags choose among a function's symbols, so a suffix makes the name unknown.
+    if name.contains('_') {
+        return None;
+    }
     let variant = if flags == PER_THREAD_DEFAULT_STREAM { "_ptsz" } else { "" };
     let ours = |symbol: &str| function(Library::Driver, &format!("{symbol}{variant}"));
     let symbol = match revisions(name).iter().filter(|&&since| since <= version).count() {

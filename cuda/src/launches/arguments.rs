@@ -3,7 +3,7 @@
 use ptxemu_emulator::Kernel;
 
 use super::KernelLaunch;
-use crate::error::{Error, Result, require, require_or};
+use crate::error::{Error, Result, require};
 use crate::ffi::In;
 
 const END: u64 = 0;
@@ -39,9 +39,16 @@ impl Arguments {
             Self::Extra(extra) => {
                 let (buffer, size) =
                     (value(extra, BUFFER_POINTER)?, value(extra, BUFFER_SIZE)?.cast::<u64>().get()?);
-                // Clients leave out the padding after the last parameter, or round it up.
                 let needed = kernel.parameters().last().map_or(0, |bytes| bytes.end);
-                require_or(size >= needed, Error::LAUNCH_OUT_OF_RESOURCES)?;
+                if size != needed {
+                    // A GPU lets too few bytes pass, and the kernel reads whatever follows them.
+                    let code =
+                        if size > needed { Error::LAUNCH_OUT_OF_RESOURCES } else { Error::INVALID_VALUE };
+                    let name = &kernel.function().name;
+                    return Err(code.because(format!(
+                        "`{name}` wasn't launched: its parameters take {needed} bytes, and were given {size}"
+                    )));
+                }
                 parameters.map(|(offset, size)| Ok(buffer.nth(offset).bytes(size)?.to_vec())).collect()
             }
         }

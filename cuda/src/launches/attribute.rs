@@ -52,10 +52,10 @@ impl AttributeValue {
     }
 
     pub(crate) fn default_of(id: u32) -> Self {
-        const AUTOMATIC: u32 = 1;
+        const UNSET: u32 = !0;
         const REMOTE_IS_DOMAIN_1: u32 = 1 << 8;
         Self::of(match id {
-            SYNCHRONISATION_POLICY => AUTOMATIC,
+            SYNCHRONISATION_POLICY => UNSET,
             SYNC_DOMAIN_MAP => REMOTE_IS_DOMAIN_1,
             _ => 0,
         })

@@ -115,6 +115,9 @@ fn available_shared(to: Out<u64>, function: Handle<Function>, blocks: i32, threa
 fn active_clusters(to: Out<i32>, function: Handle<Function>, how: In<FullConfiguration>) -> Result<()> {
     let (function, (how, attributes)) = (Function::get(function)?, FullConfiguration::read(how)?);
     let launch = how.shape(&function, &attributes)?;
+    if launch.cluster.is_none() {
+        return to.set(0);
+    }
     let size = launch
         .cluster
         .map(|cluster| cluster.volume())

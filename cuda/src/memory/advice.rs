@@ -60,6 +60,8 @@ pub(super) struct Advice {
     preferred: Location,
     accessed_by: Vec<i32>,
     prefetched: Location,
+    /// Whether the program has asked for copies of the buffer to be synchronous.
+    pub is_synchronous: bool,
     /// Whether a stream has been asked to free the buffer.
     pub doomed: bool,
 }
@@ -83,7 +85,9 @@ pub(super) fn export(table: &mut Table) {
             require(
                 matches!(flags, 1 | 2 | 4) && address == buffer.address && (size == 0 || size == buffer.size),
             )?;
-            Stream::get(stream)?.submit(Work::Nothing)
+            // Memory can't be given to the legacy stream alone.
+            let stream = Stream::get(stream)?;
+            require(flags != 4 || !stream.is_legacy()).and_then(|()| stream.submit(Work::Nothing))
         },
     );
     table.add("cuMemRangeGetAttribute cudaMemRangeGetAttribute", recall);

@@ -10,11 +10,13 @@ use crate::copies::{Extent, PitchedPointer};
 use crate::error::{Error, Result, require, require_or};
 use crate::exports::Table;
 use crate::ffi::Out;
+use crate::graphs::{Allocation, capture};
 use crate::objects::Handle;
-use crate::{device, graphs, thread};
+use crate::{device, thread};
 
 const HOST_FLAGS: u32 = 7;
 const REGISTER_FLAGS: u32 = 15;
+const PORTABLE: u32 = 1;
 const DEVICE_MAP: u32 = 2;
 const ATTACH_GLOBAL: u32 = 1;
 const ATTACH_HOST: u32 = 2;
@@ -75,7 +77,7 @@ pub(super) fn export(table: &mut Table) {
     table.add("cuMemHostGetFlags cudaHostGetFlags", |to: Out<u32>, address: u64| {
         Context::current()?;
         match Buffer::at(address).map(|buffer| buffer.kind) {
-            Some(Kind::Pinned(flags) | Kind::Registered(flags)) => to.set(flags | DEVICE_MAP),
+            Some(Kind::Pinned(flags) | Kind::Registered(flags)) => to.set(flags & !PORTABLE | DEVICE_MAP),
             _ => Err(Error::INVALID_VALUE),
         }
     });
@@ -156,14 +158,17 @@ fn register(start: *mut u8, size: usize, flags: u32) -> Result<()> {
 
 /// Work that is still queued may use the buffer, so that runs first.
 fn free(address: u64, if_unknown: Error, is_right_kind: impl Fn(Kind) -> bool) -> Result<()> {
-    let context = Context::current_outside_capture()?;
+    // The driver frees memory even for a thread that has no context.
+    let owner = Buffer::at(address).and_then(|buffer| buffer.context.get().ok());
+    let context = owner.map_or_else(Context::current, Ok)?;
+    context.usable().and_then(|()| capture::check_thread())?;
     if address == 0 {
         return Ok(());
     }
     let buffer =
         Buffer::at(address).filter(|it| it.address == address && is_right_kind(it.kind)).ok_or(if_unknown)?;
-    buffer.context.get().unwrap_or(context).synchronise()?;
-    if let Some(of_graph) = graphs::Allocation::at(address) {
+    context.synchronise()?;
+    if let Some(of_graph) = Allocation::at(address) {
         return of_graph.free();
     }
     require_or(pools::give_back(&buffer), if_unknown)?;

@@ -31,7 +31,10 @@ struct Properties {
     rest: [u64; 2],
 }
 
+/// Its handle lasts while the program or a mapping refers to it.
 struct Physical {
+    handle: Handle<Physical>,
+    references: Mutex<u64>,
     file: File,
     size: u64,
     properties: Properties,
@@ -40,7 +43,7 @@ struct Physical {
 
 struct Mapping {
     size: u64,
-    _physical: Arc<Physical>,
+    physical: Arc<Physical>,
     access: u32,
 }
 
@@ -52,7 +55,28 @@ struct Space {
 
 static SPACE: Mutex<Space> = Mutex::new(Space { reserved: BTreeMap::new(), mapped: BTreeMap::new() });
 
+impl Physical {
+    fn retain(&self) -> Handle<Self> {
+        *self.references.lock() += 1;
+        self.handle
+    }
+
+    fn release(&self) {
+        let mut references = self.references.lock();
+        *references = references.saturating_sub(1);
+        if *references == 0 {
+            _ = self.handle.remove();
+        }
+    }
+}
+
 impl Space {
+    fn mapping_at(&self, address: u64) -> Result<&Mapping> {
+        let holder =
+            self.mapped.range(..=address).next_back().filter(|(start, it)| address - **start < it.size);
+        holder.map(|(_, mapping)| mapping).ok_or(Error::INVALID_VALUE)
+    }
+
     fn is_reserved(&self, range: &Range<u64>) -> bool {
         let mut next =
             self.reserved.range(..=range.start).next_back().map_or(0, |(start, size)| start + size);
@@ -81,7 +105,14 @@ impl Space {
 }
 
 pub(super) fn is_reserved(address: u64) -> bool {
-    SPACE.lock().is_reserved(&(address..address.saturating_add(1)))
+    reservation_of(address).is_some()
+}
+
+/// The start and size of the reserved range that holds an address.
+pub(super) fn reservation_of(address: u64) -> Option<(u64, u64)> {
+    let space = SPACE.lock();
+    let (&start, &size) = space.reserved.range(..=address).next_back()?;
+    (address - start < size).then_some((start, size))
 }
 
 pub(super) fn export(table: &mut Table) {
@@ -91,19 +122,19 @@ pub(super) fn export(table: &mut Table) {
     table.add("cuMemAddressReserve", reserve);
     table.add("cuMemAddressFree", unreserve);
     table.add("cuMemCreate", create);
-    table.add("cuMemRelease", |physical: Handle<Physical>| require(physical.remove().is_ok()));
+    table.add("cuMemRelease", |physical: Handle<Physical>| physical.argument().map(|it| it.release()));
     table.add("cuMemGetAllocationPropertiesFromHandle", |to: Out<Properties>, physical: Handle<Physical>| {
-        to.set(physical.get().map_err(|_| Error::INVALID_VALUE)?.properties)
+        to.set(physical.argument()?.properties)
     });
     table.add("cuMemMap", map);
     table.add("cuMemUnmap", unmap);
     table.add("cuMemSetAccess", set_access);
     table.add("cuMemGetAccess", |to: Out<u64>, at: In<Location>, address: u64| {
         at.get()?.check_is_device()?;
-        let space = SPACE.lock();
-        let holder =
-            space.mapped.range(..=address).next_back().filter(|(start, it)| address - **start < it.size);
-        to.set(holder.ok_or(Error::INVALID_VALUE)?.1.access.into())
+        to.set(SPACE.lock().mapping_at(address)?.access.into())
+    });
+    table.add("cuMemRetainAllocationHandle", |to: Out<Handle<Physical>>, address: u64| {
+        to.fill(|| Ok(SPACE.lock().mapping_at(address)?.physical.retain()))
     });
 }
 
@@ -149,21 +180,27 @@ fn create(to: Out<Handle<Physical>>, size: u64, properties: In<Properties>, flag
     // SAFETY: the descriptor is new.
     let file = unsafe { File::from_raw_fd(descriptor) };
     file.set_len(size).map_err(|_| Error::OUT_OF_MEMORY)?;
-    to.fill(|| Ok(Handle::create(None, |_| Physical { file, size, properties, _claim }).0))
+    to.fill(|| {
+        Ok(Handle::create(None, |handle| Physical {
+            handle,
+            references: Mutex::new(1),
+            file,
+            size,
+            properties,
+            _claim,
+        })
+        .0)
+    })
 }
 
 fn map(address: u64, size: u64, offset: u64, physical: Handle<Physical>, flags: u64) -> Result<()> {
     let (range, mut space) = (granules(address, size)?, SPACE.lock());
-    let physical = physical.get().map_err(|_| Error::INVALID_VALUE)?;
-    require(
-        flags == 0
-            && offset == 0
-            && size <= physical.size
-            && space.is_reserved(&range)
-            && space.is_unmapped(&range),
-    )?;
+    let physical = physical.argument()?;
+    require(flags == 0 && space.is_reserved(&range) && space.is_unmapped(&range))?;
+    require_or(offset == 0 && size <= physical.size, Error::NOT_SUPPORTED)?;
     replace_pages(range, libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED, physical.file.as_raw_fd())?;
-    space.mapped.insert(address, Mapping { size, _physical: physical, access: 0 });
+    physical.retain();
+    space.mapped.insert(address, Mapping { size, physical, access: 0 });
     Ok(())
 }
 
@@ -174,7 +211,7 @@ fn unmap(address: u64, size: u64) -> Result<()> {
     starts.iter().copied().for_each(super::remove);
     // The device must have let go of the pages before they go.
     device::with(|_| ());
-    SPACE.lock().mapped.retain(|start, _| !range.contains(start));
+    starts.iter().filter_map(|start| SPACE.lock().mapped.remove(start)).for_each(|it| it.physical.release());
     replace_pages(range, libc::PROT_NONE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE, -1)
 }
 

@@ -1,6 +1,6 @@
 //! What the driver and the runtime say about an address.
 
-use super::{Buffer, Kind};
+use super::{Buffer, Kind, mappings};
 use crate::device;
 use crate::error::{Error, Result};
 use crate::exports::Table;
@@ -48,6 +48,13 @@ pub(super) fn export(table: &mut Table) {
         (0..count as usize)
             .try_for_each(|nth| answer(to.nth(nth).get()?, which.nth(nth).get()?, buffer.as_deref(), address))
     });
+    table.add("cuPointerSetAttribute", |value: In<u32>, which: u32, address: u64| {
+        device::ready()?;
+        let buffer =
+            Buffer::at(address).filter(|_| which == attribute::SYNC_MEMOPS).ok_or(Error::INVALID_VALUE)?;
+        buffer.advice.lock().is_synchronous = value.get()? != 0;
+        Ok(())
+    });
     table.add("cuMemGetAddressRange_v2", |start: Out<u64>, size: Out<u64>, address: u64| {
         device::ready()?;
         let buffer = Buffer::at(address).ok_or(Error::NOT_FOUND)?;
@@ -60,6 +67,11 @@ pub(super) fn export(table: &mut Table) {
 }
 
 impl Buffer {
+    /// Whether a synchronous copy or memset that uses it has to end before its call returns.
+    pub(crate) fn is_synchronous(&self) -> bool {
+        self.is_managed() || self.advice.lock().is_synchronous
+    }
+
     fn host_pointer(&self, address: u64) -> u64 {
         if self.is_on_host() || self.is_managed() { address } else { 0 }
     }
@@ -76,12 +88,15 @@ fn answer(to: Out<u8>, which: u32, buffer: Option<&Buffer>, address: u64) -> Res
         MEMORY_TYPE => narrow(|it| if it.is_on_host() { HOST } else { DEVICE }),
         DEVICE_POINTER => wide(&|_| address),
         HOST_POINTER => to.cast().set(buffer.map_or(address, |it| it.host_pointer(address))),
-        SYNC_MEMOPS | IS_MANAGED => narrow(|it| it.is_managed().into()),
+        SYNC_MEMOPS => narrow(|it| it.is_synchronous().into()),
+        IS_MANAGED => narrow(|it| it.is_managed().into()),
         BUFFER_ID | BLOCK_ID => wide(&|it| it.id),
         DEVICE_ORDINAL => to.cast().set(buffer.map_or(NO_DEVICE, |_| 0)),
         IS_IPC_CAPABLE | IS_RDMA_CAPABLE | CAN_DECOMPRESS => narrow(|_| 0),
-        RANGE_START | MAPPING_START => wide(&|it| it.address),
-        RANGE_SIZE | MAPPING_SIZE => wide(&|it| it.size),
+        RANGE_START => wide(&|it| mappings::reservation_of(address).map_or(it.address, |(start, _)| start)),
+        RANGE_SIZE => wide(&|it| mappings::reservation_of(address).map_or(it.size, |(_, size)| size)),
+        MAPPING_START => wide(&|it| it.address),
+        MAPPING_SIZE => wide(&|it| it.size),
         MAPPED => narrow(|_| 1),
         ALLOWED_HANDLE_TYPES => wide(&|_| 0),
         ACCESS_FLAGS => narrow(|_| READ_AND_WRITE),

@@ -47,6 +47,11 @@ impl Device {
         }
     }
 
+    /// Whether a kernel has called `malloc` since the heap was made or reset.
+    pub fn has_used_heap(&self) -> bool {
+        self.heap.is_used()
+    }
+
     /// Empties the heap of device `malloc`, and gives it a new size.
     pub fn reset_heap(&mut self, bytes: u64) {
         (self.heap, self.options.heap_bytes) = (Heap::new(bytes), bytes);

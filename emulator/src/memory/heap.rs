@@ -47,6 +47,10 @@ impl Heap {
         Self { capacity, arenas: Default::default(), strings: Mutex::default(), books: Mutex::new(books) }
     }
 
+    pub(crate) fn is_used(&self) -> bool {
+        self.arenas[0].get().is_some()
+    }
+
     fn books(&self) -> MutexGuard<'_, Books> {
         self.books.lock().unwrap_or_else(PoisonError::into_inner)
     }
