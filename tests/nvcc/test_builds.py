@@ -14,6 +14,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PTXEMU = Path(os.environ.get("PTXEMU", ROOT / "target/debug/ptxemu")).resolve()
+API = ROOT / "tests/nvcc/api"
 
 
 @pytest.fixture(autouse=True)
@@ -78,3 +79,11 @@ def test_checkers_see_textures_and_surfaces() -> None:
     assert (done.stdout, done.stderr) == ("31.5\n", "checkers' findings: 0\n")
     run("ptxemu exec --check all --report report.json -- ./surfaces racy", 1)
     assert {found["kind"] for found in json.loads(Path("report.json").read_text())["findings"]} == {"race"}
+
+
+@pytest.mark.parametrize("source", sorted([*API.glob("*.cu"), *API.glob("*.c")]), ids=lambda path: path.stem)
+def test_calls_give_what_an_h200_gave(source: Path) -> None:
+    """To record a program again, build it on the GPU with `nvcc -arch=sm_90 FILE -lcuda`."""
+    Path("api").symlink_to(API)
+    run(f"ptxemu exec -- nvcc -w -arch=compute_90 -cudart shared api/{source.name} -o program -lcuda")
+    assert run("ptxemu exec -- ./program").stdout.splitlines() == source.with_suffix(".out").read_text().splitlines()

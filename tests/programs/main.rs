@@ -4,6 +4,7 @@
 
 mod captures;
 mod commands;
+mod graphs;
 mod libraries;
 mod linking;
 mod options;
