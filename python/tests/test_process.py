@@ -16,6 +16,14 @@ from kernels import HEADER, SPIN, module, sample
 COMMAND = str(Path(sys.executable).with_name("ptxemu"))
 
 
+@pytest.fixture(autouse=True)
+def with_ctrl_c():
+    """A shell's background job starts with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def test_python_goes_on_during_a_launch_and_ctrl_c_ends_it():
     started = threading.Event()
 
@@ -29,7 +37,7 @@ def test_python_goes_on_during_a_launch_and_ctrl_c_ends_it():
 
     threading.Thread(target=press).start()
     with pytest.raises(KeyboardInterrupt) as caught:
-        module(SPIN).launch(grid=1, block=32, generators=[Starter()])
+        module(SPIN).launch(grid=1, block=32, generators=[Starter()], timeout=600)
     assert "threads 0-31" in caught.value.__notes__[0]
 
 
