@@ -87,3 +87,57 @@ def test_calls_give_what_an_h200_gave(source: Path) -> None:
     Path("api").symlink_to(API)
     run(f"ptxemu exec -- nvcc -w -arch=compute_90 -cudart shared api/{source.name} -o program -lcuda")
     assert run("ptxemu exec -- ./program").stdout.splitlines() == source.with_suffix(".out").read_text().splitlines()
+
+
+ANNOTATED = """
+#include <nvtx3/nvToolsExtCudaRt.h>
+#include <nvtx3/nvToolsExtPayload.h>
+#include <nvtx3/nvToolsExtSync.h>
+#include <nvtx3/nvtx3.hpp>
+
+struct app { static constexpr char const *name = "app"; };
+struct kept { static constexpr char const *message = "registered"; };
+nvtx3::scoped_range whole{"whole program"};
+
+extern "C" __global__ void work() {}
+
+void step(cudaStream_t stream) {
+    NVTX3_FUNC_RANGE_IN(app);
+    work<<<1, 1, 0, stream>>>();
+}
+
+int main() {
+    nvtxInitialize(nullptr);
+    nvtxNameCudaStreamA(0, "default");
+    cudaStream_t stream;
+    cudaEvent_t event;
+    cudaStreamCreate(&stream), cudaEventCreate(&event);
+    nvtxNameCudaDeviceW(0, L"card"), nvtxNameCudaStreamW(stream, L"side"), nvtxNameCudaEventA(event, "done");
+    // These extensions do nothing.
+    nvtxMarkPayload(nullptr, nullptr, 0), nvtxDomainSyncUserDestroy(nullptr);
+    {
+        auto &message = nvtx3::registered_string_in<app>::get<kept>();
+        nvtx3::unique_range_in<app> range{message, nvtx3::rgb{1, 2, 3}, nvtx3::payload{2.5f}};
+        step(stream);
+    }
+    step(0);
+}
+"""
+
+
+def test_the_cpp_header_and_the_runtimes_names_work_unchanged() -> None:
+    Path("annotated.cu").write_text(ANNOTATED)
+    run("ptxemu exec -- nvcc annotated.cu -o annotated")
+    assert run("ptxemu exec --report report.json -- ./annotated").stderr == ""
+    report = json.loads(Path("report.json").read_text())
+    ranges, names = report["annotations"], report["names"]
+    assert [(each["domain"], each["message"], each["grid_ids"]) for each in ranges] == [
+        (None, "whole program", [1, 2]),
+        ("app", "registered", [1]),
+        ("app", "step", [1]),
+        ("app", "step", [2]),
+    ]
+    assert all(each["end"] > each["start"] for each in ranges)
+    assert (ranges[1]["color"], ranges[1]["payload"]) == ("0xff010203", {"type": "f32", "value": 2.5})
+    assert [each["name"] for each in names] == ["default", "card", "side", "done"]
+    assert [each["object_id"] for each in report["launches"]] == [names[2]["object_id"], names[0]["object_id"]]

@@ -188,3 +188,23 @@ fn a_forked_child_has_its_own_copies_of_the_open_ranges() {
         assert!(id["process"] != ranges[0]["object_id"]["process"] && id["thread"] == id["process"]);
     }
 }
+
+#[test]
+fn a_fork_while_another_thread_makes_marks_does_not_hang() {
+    let folder = folder();
+    folder.build_client(
+        r#"volatile int is_over;
+        void *busy(void *_) { while (!is_over) mark("busy"); return 0; }
+        int main() {
+            pthread_t thread;
+            pthread_create(&thread, NULL, busy, NULL);
+            for (int round = 0, status; round < 50; round++) {
+                if (!fork()) alarm(60), mark("child"), _exit(0);
+                assert(wait(&status) > 0 && status == 0);
+            }
+            is_over = 1, pthread_join(thread, NULL);
+        }"#,
+    );
+    folder.run("exec --timeline t.json -- ./app", 0);
+    assert_eq!(folder.read("t.json").matches(r#""name":"child""#).count(), 50);
+}

@@ -171,3 +171,16 @@ fn generators_see_the_records_and_the_ranges_that_rust_opens() {
     let annotations = pick(&json!(report)["annotations"], &["message", "kernels"]);
     assert_eq!(annotations, json!([["mine", ["fill"]], ["planned", ["fill"]]]));
 }
+
+#[test]
+fn a_child_launch_is_in_its_parents_ranges_and_has_no_call() {
+    let folder = Folder::with(&["child_launch.ptx", "child_launch.toml"]);
+    let launches = folder.read("child_launch.toml").replace("[[launch]]", "[[launch]]\nranges = ['tree']");
+    folder.write("child_launch.toml", launches);
+    folder.run("child_launch.toml --report r.json --timeline t.json", 0);
+    let (report, paths) = (folder.json("r.json"), paths(&folder.json("t.json")));
+    assert_eq!(report["annotations"][0]["grid_ids"], json!([1, 2, 3, 4]));
+    assert_eq!(pick(&report["launches"], &["origin", "parent_grid_id"])[1], json!(["gpu", 1]));
+    let count = |start| paths.iter().filter(|path| path.starts_with(start)).count();
+    assert_eq!(["thread 1: tree > ", "stream 0: tree > "].map(count), [1, 4]);
+}

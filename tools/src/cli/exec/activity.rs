@@ -2,8 +2,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use parking_lot::Mutex;
-
+use super::per_process::PerProcess;
 use super::process::Process;
 use crate::cli::analyzers;
 use crate::cli::args::RunOptions;
@@ -19,7 +18,7 @@ pub(super) struct Activity {
     /// The id of the process that has told `exec` its command, which after a fork is not this one.
     introduced: AtomicU32,
     /// For the plugins, which a running launch keeps busy.
-    waiting: Mutex<Vec<Record>>,
+    waiting: PerProcess<Vec<Record>>,
 }
 
 impl Activity {
@@ -28,18 +27,16 @@ impl Activity {
             || options.report.is_some()
             || options.timeline.is_some()
             || !options.nvtx_include.is_empty();
-        Self { is_wanted, introduced: AtomicU32::new(0), waiting: Mutex::default() }
+        Self { is_wanted, introduced: AtomicU32::new(0), waiting: PerProcess::default() }
     }
 
     pub(super) fn has_waiting(&self) -> bool {
         !self.waiting.lock().is_empty()
     }
 
-    /// The records that the plugins have yet to see, less those that a fork inherited.
+    /// The records that the plugins have yet to see.
     pub(super) fn take_waiting(&self) -> Vec<Record> {
-        let (mut records, process) = (std::mem::take(&mut *self.waiting.lock()), std::process::id());
-        records.retain(|record| record.process() == process);
-        records
+        std::mem::take(&mut *self.waiting.lock())
     }
 }
 

@@ -14,6 +14,7 @@ mod gather;
 mod kernels;
 mod libraries;
 mod observer;
+mod per_process;
 mod process;
 mod records;
 mod spool;

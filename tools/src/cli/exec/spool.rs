@@ -10,11 +10,11 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
+use super::per_process::PerProcess;
 use crate::trace::activity::now;
 use crate::{Error, Result};
 
@@ -94,8 +94,8 @@ impl Spool {
 /// The side of one of the command's processes.
 pub(super) struct Writer {
     folder: PathBuf,
-    /// The process that has written so far, which after a fork is not this one, and its file unless that failed.
-    file: Mutex<Option<(u32, Option<File>)>>,
+    /// Once the process has written: its file, unless that failed.
+    file: PerProcess<Option<Option<File>>>,
 }
 
 impl Writer {
@@ -104,7 +104,7 @@ impl Writer {
         let folder = PathBuf::from(std::env::var_os(VARIABLE)?);
         let path = folder.join(REQUEST);
         let request = fs::read(&path).and_then(|json| Ok(serde_json::from_slice(&json)?));
-        let writer = Self { folder, file: Mutex::default() };
+        let writer = Self { folder, file: PerProcess::default() };
         Some(request.map(|request| (writer, request)).map_err(|error| Error::reading(&path, error)))
     }
 
@@ -124,14 +124,18 @@ impl Writer {
         serde_json::to_writer(&mut line, record).map_err(|error| Error::new(error.to_string()))?;
         line.push(b'\n');
 
-        let (process, mut slot) = (std::process::id(), self.file.lock());
-        let file = match slot.replace((process, None)) {
-            Some((owner, None)) if owner == process => return Ok(()),
-            Some((owner, Some(file))) if owner == process => Ok(file),
-            _ => File::create_new(self.folder.join(RECORDS).join(format!("{:020}-{process}", now()))),
+        let mut slot = self.file.lock();
+        let file = match slot.replace(None) {
+            Some(None) => return Ok(()),
+            Some(Some(file)) => Ok(file),
+            None => File::create_new(self.folder.join(RECORDS).join(format!(
+                "{:020}-{}",
+                now(),
+                std::process::id()
+            ))),
         };
         let file = file.and_then(|mut file| file.write_all(&line).map(|()| file));
-        *slot = Some((process, Some(file.map_err(|error| Error::writing(&self.folder, error))?)));
+        *slot = Some(Some(file.map_err(|error| Error::writing(&self.folder, error))?));
         Ok(())
     }
 }
