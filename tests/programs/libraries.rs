@@ -34,6 +34,7 @@ fn the_runtime_to_link_is_that_of_the_compiler() {
         command.arg(format!("cc main.c -l{library} -ldl && ./a.out")).env("CUDACXX", project.path("nvcc"));
         Finished::of(&mut command, release);
     }
+    project.shell("--runtime 12", "cc main.c -lcudart && ./a.out", 12);
 }
 
 #[test]

@@ -157,8 +157,11 @@ pub(super) struct ExecArgs {
     #[arg(value_name = "COMMAND", trailing_var_arg = true, required_unless_present = "libraries")]
     pub(super) command: Vec<OsString>,
     /// Print the folder that holds ptxemu's CUDA libraries, to link with them by hand
-    #[arg(long, exclusive = true)]
+    #[arg(long, conflicts_with = "command")]
     pub(super) libraries: bool,
+    /// The CUDA version whose runtime a build links [default: that of the nvcc at hand, or 13]
+    #[arg(long, value_name = "12|13", value_parser = clap::value_parser!(u32).range(12..=13))]
+    pub(super) runtime: Option<u32>,
     /// Don't give nvcc -lineinfo, of which it warns beside -G
     #[arg(long)]
     pub(super) no_lineinfo: bool,

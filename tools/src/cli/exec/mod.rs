@@ -40,7 +40,7 @@ pub(super) fn exec(args: &ExecArgs, arguments: Vec<OsString>, core: &[u8]) -> u8
 }
 
 fn run(console: &mut Console, args: &ExecArgs, arguments: Vec<OsString>, core: &[u8]) -> Result<u8> {
-    let libraries = libraries::unpack(core, toolkit::version(&args.command))?;
+    let libraries = libraries::unpack(core, args.runtime.unwrap_or_else(|| toolkit::version(&args.command)))?;
     if args.libraries {
         console.print_raw(&[libraries.as_os_str().as_bytes(), b"\n"].concat());
         return Ok(0);
