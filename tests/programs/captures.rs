@@ -74,7 +74,7 @@ fn a_pointer_inside_a_buffer_is_said_to_spoil_the_replay() {
     );
     project
         .run("exec --capture c ./main", 0)
-        .says("1 capture of copy can't be replayed")
+        .says("1 capture of copy may be impossible to replay")
         .says("`arg1` holds a pointer at byte 8");
     assert!(project.read("c/0001-copy/launch.toml").starts_with("# This may not replay"));
 }

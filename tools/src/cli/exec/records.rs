@@ -114,7 +114,7 @@ pub(super) enum Seen {
 pub(super) struct Captured {
     pub(super) kernel: String,
     pub(super) folder: String,
-    /// Why it can't be replayed.
+    /// Why it may not replay.
     pub(super) obstacles: Vec<String>,
 }
 

@@ -154,7 +154,8 @@ pub(super) fn summary(spool: &Spool, all: &Path) -> Result<(String, Vec<Error>)>
         }
     })?;
     let note = |(kernel, (first, obstacles, count)): (String, (String, Vec<String>, usize))| {
-        let message = format!("{} of {} can't be replayed", counted(count, "capture"), demangle(&kernel));
+        let message =
+            format!("{} of {} may be impossible to replay", counted(count, "capture"), demangle(&kernel));
         let error = obstacles.into_iter().fold(Error::new(message).of_kind(ErrorKind::Note), Error::note);
         error.note(format!("the first is {}", all.join(first).display()))
     };
