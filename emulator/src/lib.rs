@@ -44,6 +44,8 @@ pub use device::{
     SystemGrid,
 };
 pub use error::{CodePlace, Error, Fault, FaultKind, Waiting};
+#[doc(hidden)]
+pub use execute::debug;
 pub use options::{Options, Policy, Progress};
 pub use ptxemu_trace::{Allocation, Dim3};
 pub use tensor_map::{TensorMap, TensorMapBuilder};

@@ -33,6 +33,8 @@ pub(crate) struct Function {
     pub register_bytes: usize,
     /// The slots of each register's parts, lowest first, if a generator reads values.
     pub registers: FxHashMap<Register, SmallVec<[Slot; 1]>>,
+    /// Where the frame starts and the stack ends, likewise.
+    pub stack: [Slot; 2],
 }
 
 pub(crate) struct Op {

@@ -1,6 +1,7 @@
 use std::any::Any;
 
 use crate::activity::Record;
+use crate::checkers::Finding;
 use crate::{Dim3, GangEvent, LaunchInfo, Site, TraceEvent, WantedOperands};
 
 /// Which events a generator wants from an instruction. Instructions that nobody wants run at full speed.
@@ -92,6 +93,11 @@ pub trait TraceGenerator: Any + Send {
     /// between launches, from whoever drives the device, and never to a fork. The ranges that hold a launch are in its
     /// [`caller`](LaunchInfo::caller).
     fn record(&mut self, record: &Record) {}
+
+    /// The bugs that it has found so far, in the order in which it found them. A debugger stops at each new one.
+    fn found(&self) -> &[Finding] {
+        &[]
+    }
 
     /// An empty generator that will watch some of this launch's blocks on another thread. It gets the block
     /// and instruction calls only, and comes back through [`merge`](Self::merge) before the launch ends.

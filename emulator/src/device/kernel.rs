@@ -152,13 +152,17 @@ impl Kernel {
         &self.0.layout
     }
 
+    pub(super) fn link<'a>(&'a self, variant: &'a Variant) -> Link<'a> {
+        let Shared { code, symbols, layout, .. } = &*self.0;
+        Link { code, symbols, layout, variant }
+    }
+
     pub(super) fn program(&self, variant: &Variant) -> Result<Arc<Program>, Error> {
-        let Shared { code, symbols, layout, programs, .. } = &*self.0;
-        let mut programs = programs.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut programs = self.0.programs.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, program)) = programs.iter().find(|(other, _)| other == variant) {
             return Ok(program.clone());
         }
-        let program = Arc::new(lower(Link { code, symbols, layout, variant })?);
+        let program = Arc::new(lower(self.link(variant))?);
         if programs.len() == Self::PROGRAMS_KEPT {
             programs.remove(0);
         }

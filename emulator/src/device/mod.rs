@@ -195,6 +195,7 @@ impl Device {
             let grid = Grid {
                 program: &program,
                 code: kernel.code(),
+                link: kernel.link(&variant),
                 options,
                 shape,
                 memory: DeviceMemory { global: &self.global, heap: &self.heap, parameters, shared },
@@ -256,6 +257,7 @@ impl Device {
         let variant = Variant {
             fast_paths: self.options.fast_paths,
             poison: self.options.poison,
+            checkpoints: crate::debug::Attached::is_among(generators),
             clustered: shape.cluster.volume() > 1,
             subscriptions: audiences
                 .iter()

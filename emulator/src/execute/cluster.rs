@@ -3,14 +3,15 @@
 use ptxemu_trace::{Dim3, TraceGenerator};
 
 use super::barriers::{Barriers, ClusterBarrier};
-use super::frames::Frames;
+use super::frames::{FrameId, Frames};
 use super::gang::Gang;
-use super::runner::Runner;
+use super::runner::{Halt, Runner};
 use super::schedule::Schedule;
-use super::{Context, Counts, Grid, Shape};
-use crate::Fault;
+use super::{Context, Counts, Grid, Shape, Stop};
 use crate::lanes::{Lanes, Mask, Simd};
 use crate::memory::{Memory, RegionCache, Scratch, SharedMemory};
+use crate::program::BlockId;
+use crate::{Fault, FaultKind};
 
 pub(super) struct Cluster {
     /// Its number in the grid.
@@ -19,6 +20,20 @@ pub(super) struct Cluster {
     pub shared: SharedMemory,
     pub printed: Vec<u8>,
     barrier: ClusterBarrier,
+    pub halted: Option<Halted>,
+}
+
+/// Where a round stopped short, for a debugger to look at and perhaps go on from.
+#[derive(Clone, Copy)]
+pub(super) struct Halted {
+    /// The block's rank and the gang's index.
+    pub gang: (usize, usize),
+    pub frame: FrameId,
+    pub pc: u32,
+    /// `None` after a fault.
+    goes_on_at: Option<BlockId>,
+    turn_ends: u64,
+    spun: bool,
 }
 
 pub(super) struct Block {
@@ -61,7 +76,14 @@ impl Cluster {
         };
         let (shared, barrier) =
             (SharedMemory::new(&grid.memory.shared, blocks, grid.shape.pack), ClusterBarrier::default());
-        Self { index: 0, blocks: (0..blocks).map(block).collect(), shared, printed: Vec::new(), barrier }
+        Self {
+            index: 0,
+            blocks: (0..blocks).map(block).collect(),
+            shared,
+            printed: Vec::new(),
+            barrier,
+            halted: None,
+        }
     }
 
     /// Makes this the cluster with that number, which lies at `place` in the grid of clusters.
@@ -92,24 +114,28 @@ impl Cluster {
         }
     }
 
-    /// Gives each gang a turn.
+    /// Gives each gang a turn, or with `RESUMES` what is left of those turns after a pause. A pause is an error without
+    /// a fault.
     #[inline(always)]
-    pub(super) fn round<S: Simd>(
+    pub(super) fn round<S: Simd, const RESUMES: bool>(
         &mut self,
         simd: S,
         grid: &Grid<'_>,
         bench: &mut Workbench<'_>,
-    ) -> Result<Round, Box<Fault>> {
-        let (mut ran, mut spun) = (false, false);
+    ) -> Result<Round, Option<Box<Fault>>> {
+        let mut paused = if RESUMES { self.halted.take() } else { None };
+        let (mut ran, mut spun) = (false, paused.is_some_and(|it| it.spun));
         let gangs = grid.geometries.len();
-        bench.schedule.iter_mut().for_each(|schedule| schedule.begin_round());
+        if !RESUMES {
+            bench.schedule.iter_mut().for_each(|schedule| schedule.begin_round());
+        }
         for rank in 0..self.blocks.len() {
             for nth in 0..gangs {
                 let (rank, nth) =
                     bench.schedule.as_ref().map_or((rank, nth), |it| it.turns[rank * gangs + nth]);
                 let (block, geometry) = (&mut self.blocks[rank], &grid.geometries[nth]);
                 let gang = &mut block.gangs[nth];
-                if gang.living == 0 {
+                if gang.living == 0 || RESUMES && paused.is_some_and(|it| it.gang != (rank, nth)) {
                     continue;
                 }
                 let cx = Context {
@@ -151,7 +177,13 @@ impl Cluster {
                     turn_ends,
                     spun: false,
                 };
-                let result = runner.run();
+                let result = match if RESUMES { paused.take() } else { None } {
+                    Some(Halted { frame, goes_on_at: Some(block), turn_ends, .. }) => {
+                        runner.turn_ends = turn_ends;
+                        runner.resume(frame, block)
+                    }
+                    _ => runner.run(),
+                };
 
                 let cx = &runner.cx;
                 bench.counts.warp_instructions += cx.warp_instructions - gang.warp_instructions;
@@ -160,7 +192,13 @@ impl Cluster {
                 (gang.warp_instructions, gang.slept) = (cx.warp_instructions, cx.slept);
                 bench.progressed |= cx.memory.progressed.get();
                 spun |= runner.spun;
-                ran |= result.map_err(|halt| grid.fault(block.id, (gang, geometry), halt))?;
+                ran |= match result {
+                    Ok(ran) => ran,
+                    Err(halt) => {
+                        let turn = (runner.turn_ends, spun);
+                        return Err(self.halt(grid, (rank, nth), turn, halt));
+                    }
+                };
                 block.gangs_left -= usize::from(gang.living == 0);
                 if block.gangs_left == 0 {
                     bench.generators.iter_mut().for_each(|generator| generator.end_block(block.id));
@@ -169,9 +207,35 @@ impl Cluster {
         }
         match (ran, spun) {
             _ if self.barrier.live == 0 => Ok(Round::Finished),
-            (false, _) => Err(grid.stuck_at_barriers(self)),
+            (false, _) => Err(Some(grid.stuck_at_barriers(self))),
             (true, false) => Ok(Round::Ran),
             (true, true) => Ok(Round::Spun),
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn halt(
+        &mut self,
+        grid: &Grid<'_>,
+        gang: (usize, usize),
+        (turn_ends, spun): (u64, bool),
+        halt: Halt,
+    ) -> Option<Box<Fault>> {
+        let (block, goes_on_at) = (&self.blocks[gang.0], halt.stop.0.goes_on_at);
+        self.halted = Some(Halted { gang, frame: halt.frame, pc: halt.pc, goes_on_at, turn_ends, spun });
+        goes_on_at
+            .is_none()
+            .then(|| grid.fault(block.id, (&block.gangs[gang.1], &grid.geometries[gang.1]), halt))
+    }
+
+    /// The fault of a launch that its debugger ends at a pause.
+    #[cold]
+    pub(super) fn abandoned(&self, grid: &Grid<'_>) -> Box<Fault> {
+        let Halted { gang: (rank, nth), frame, pc, .. } = self.halted.expect("it paused");
+        let (block, gang) = (&self.blocks[rank], &self.blocks[rank].gangs[nth]);
+        let lane = gang.flow.paths.missing(gang.alive).first();
+        let stop = Stop::new(FaultKind::Interrupted, lane, "the debugger ended the launch");
+        grid.fault(block.id, (gang, &grid.geometries[nth]), Halt { stop, frame, pc })
     }
 }

@@ -5,7 +5,7 @@ use super::groups::Groups;
 use crate::FaultKind;
 use crate::lanes::{Lanes, Mask};
 use crate::memory::{Memory, Scratch};
-use crate::program::Function;
+use crate::program::{BlockId, Function};
 
 /// All that an operation can see and change.
 pub(crate) struct Context<'a> {
@@ -33,11 +33,17 @@ pub(crate) struct Context<'a> {
 /// A worker's generators, without the lifetime for which it has them.
 pub(super) trait Generators {
     fn nth(&mut self, nth: usize) -> &mut dyn TraceGenerator;
+
+    fn with_all(&mut self, visit: &mut dyn FnMut(&mut [&mut dyn TraceGenerator]));
 }
 
 impl Generators for Vec<&mut dyn TraceGenerator> {
     fn nth(&mut self, nth: usize) -> &mut dyn TraceGenerator {
         self[nth]
+    }
+
+    fn with_all(&mut self, visit: &mut dyn FnMut(&mut [&mut dyn TraceGenerator])) {
+        visit(self);
     }
 }
 
@@ -73,12 +79,19 @@ pub(super) struct Cause {
     pub kind: FaultKind,
     pub lane: usize,
     pub message: String,
+    /// If it is only a debugger's pause, the block at which the lanes go on.
+    pub goes_on_at: Option<BlockId>,
 }
 
 impl Stop {
     /// `lane` is the thread's number in its gang.
     #[cold]
     pub(crate) fn new(kind: FaultKind, lane: usize, message: impl Into<String>) -> Self {
-        Self(Box::new(Cause { kind, lane, message: message.into() }))
+        Self(Box::new(Cause { kind, lane, message: message.into(), goes_on_at: None }))
+    }
+
+    pub(super) fn pause(lane: usize, next: BlockId) -> Self {
+        let (kind, message) = (FaultKind::Interrupted, String::new());
+        Self(Box::new(Cause { kind, lane, message, goes_on_at: Some(next) }))
     }
 }

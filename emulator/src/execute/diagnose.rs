@@ -19,7 +19,7 @@ use crate::{CodePlace, Fault, FaultKind, Waiting};
 const MOST_TOLD: usize = 24;
 
 impl Grid<'_> {
-    fn lowered(&self, gang: &Gang, frame: FrameId, block: BlockId) -> &crate::program::Block {
+    pub(super) fn lowered(&self, gang: &Gang, frame: FrameId, block: BlockId) -> &crate::program::Block {
         &self.program.functions[gang.flow.frames[frame].function as usize].blocks[block as usize]
     }
 
@@ -89,7 +89,10 @@ impl Grid<'_> {
     }
 
     /// Each path of a gang, with what it waits for and its instruction.
-    fn whereabouts<'g>(&'g self, gang: &'g Gang) -> impl Iterator<Item = (Path, Option<Wait>, u32)> {
+    pub(super) fn whereabouts<'g>(
+        &'g self,
+        gang: &'g Gang,
+    ) -> impl Iterator<Item = (Path, Option<Wait>, u32)> {
         let paths = &gang.flow.paths;
         let running = paths.ready.iter().chain(&paths.held).chain(&paths.asleep).map(|path| (*path, None));
         running.chain(paths.parked.iter().map(|&(path, wait)| (path, Some(wait)))).map(|(path, wait)| {
@@ -123,7 +126,7 @@ impl Grid<'_> {
     }
 }
 
-fn state(block: &Block, gang: &Gang, (lane, warps): (usize, u32), wait: Option<Wait>) -> String {
+pub(super) fn state(block: &Block, gang: &Gang, (lane, warps): (usize, u32), wait: Option<Wait>) -> String {
     let (gathering, warp) = (&gang.flow.gathering, lane / WARP);
     match (wait, gathering.arrivals[warp].id) {
         (None, _) => "running".into(),

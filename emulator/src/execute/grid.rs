@@ -12,6 +12,7 @@ use super::stall::Stalls;
 use super::worker::{Worker, Yield};
 use crate::device::{Family, Pool};
 use crate::lanes::{GANG_LANES, Geometry, WARP};
+use crate::lower::Link;
 use crate::memory::DeviceMemory;
 use crate::program::Program;
 use crate::{Fault, Options, limits};
@@ -82,6 +83,8 @@ pub(crate) struct Audience {
 pub(crate) struct Grid<'a> {
     pub program: &'a Program,
     pub code: &'a KernelCode,
+    /// What the program was lowered with.
+    pub link: Link<'a>,
     pub options: &'a Options,
     pub shape: Shape,
     pub memory: DeviceMemory<'a>,

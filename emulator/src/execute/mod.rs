@@ -5,6 +5,7 @@ mod calls;
 mod cluster;
 mod collectives;
 mod context;
+pub mod debug;
 mod descent;
 mod detours;
 mod diagnose;

@@ -101,6 +101,11 @@ impl Paths {
             .chain(self.parked.iter().map(|(path, _)| path))
     }
 
+    /// Those of the living lanes that are in none of these paths, since they were being followed.
+    pub(super) fn missing(&self, alive: Mask) -> Mask {
+        self.all().fold(alive, |rest, path| rest.without(path.mask))
+    }
+
     /// The slots of a frame that these paths need. One in a deeper frame may come back to this one.
     #[inline(always)]
     pub(super) fn protected(&self, frame: FrameId, depth: u32) -> LiveSet {

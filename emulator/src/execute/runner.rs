@@ -7,7 +7,7 @@ use super::paths::Path;
 use super::policy::Fork;
 use super::{Context, Stop};
 use crate::FaultKind;
-use crate::lanes::{Mask, Simd};
+use crate::lanes::{LiveSet, Mask, Simd};
 use crate::program::{Block, BlockId, Exit, Split};
 
 /// A fault, with the instruction and the call in which it happened.
@@ -72,6 +72,17 @@ impl<'a, S: Simd> Runner<'a, S> {
             self.follow(path)?;
         }
         Ok(ran)
+    }
+
+    /// Goes on with a turn in which a debugger paused the lanes that are in no path.
+    #[inline(always)]
+    pub(super) fn resume(&mut self, frame: FrameId, block: BlockId) -> Ran<bool> {
+        let (mask, depth) = (self.flow.paths.missing(self.cx.alive), self.flow.frames[frame].depth);
+        let mut next = Some(Path { mask, frame, depth, block, live: LiveSet::LEAST });
+        while let Some(path) = next.take().or_else(|| self.flow.paths.ready.pop()) {
+            self.follow(path)?;
+        }
+        Ok(true)
     }
 
     /// Points the context at a frame, with these lanes running.

@@ -11,7 +11,7 @@ use super::cluster::{Cluster, Round, Workbench};
 use super::grid::Queue;
 use super::schedule::Schedule;
 use super::stall::Watch;
-use super::{Counts, Grid};
+use super::{Counts, Grid, debug};
 use crate::lanes::Simd;
 use crate::memory::{RegionCache, Scratch};
 use crate::{Fault, FaultKind};
@@ -157,8 +157,10 @@ impl<'w, 'g> Worker<'w, 'g> {
     fn round(&mut self, simd: impl Simd) -> Result<(), (u64, Box<Fault>)> {
         let (mut at, mut spun) = (0, false);
         while let Some(cluster) = self.running.get_mut(at) {
-            let round =
-                cluster.round(simd, self.grid, &mut self.bench).map_err(|fault| (cluster.index, fault))?;
+            let round = match cluster.round::<_, false>(simd, self.grid, &mut self.bench) {
+                Ok(round) => round,
+                Err(fault) => self.pause(simd, at, fault)?,
+            };
             spun |= round == Round::Spun;
             if round == Round::Finished {
                 let mut cluster = if at + 1 == self.running.len() {
@@ -174,6 +176,32 @@ impl<'w, 'g> Worker<'w, 'g> {
             }
         }
         if spun { self.spin() } else { Ok(()) }
+    }
+
+    /// Has the debugger look at each pause in a cluster's round, until that is over or ends in a fault.
+    #[cold]
+    #[inline(never)]
+    fn pause(
+        &mut self,
+        simd: impl Simd,
+        at: usize,
+        mut fault: Option<Box<Fault>>,
+    ) -> Result<Round, (u64, Box<Fault>)> {
+        loop {
+            if let Some(fault) = fault {
+                return Err((self.running[at].index, fault));
+            } else if debug::show(self.grid, &mut self.running, &mut self.bench, None).is_break() {
+                return Err((self.running[at].index, self.running[at].abandoned(self.grid)));
+            }
+            let resumed = simd.outlined(
+                #[inline(always)]
+                || self.running[at].round::<_, true>(simd, self.grid, &mut self.bench),
+            );
+            match resumed {
+                Ok(round) => return Ok(round),
+                Err(next) => fault = next,
+            }
+        }
     }
 
     #[inline(always)]
@@ -270,6 +298,7 @@ impl<'w, 'g> Worker<'w, 'g> {
     #[cold]
     fn give_up(&mut self, index: u64, fault: Box<Fault>) {
         self.queue.fail(index);
+        _ = debug::show(self.grid, &mut self.running, &mut self.bench, Some(&fault));
         self.abandon(0);
         super::descent::end_turn();
         self.result.fault = Some((index, fault));

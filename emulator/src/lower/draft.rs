@@ -168,6 +168,8 @@ pub(super) struct Draft {
     pub results: Vec<Class>,
     /// The parts of each register that the code mentions, lowest first.
     pub registers: FxHashMap<Register, Values>,
+    /// The frame's base and the stack's top, for a debugger.
+    pub stack: Option<[Value; 2]>,
     pub polls: bool,
     pub forbids_packs: bool,
     pub uses_device_runtime: bool,

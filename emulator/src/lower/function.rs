@@ -9,9 +9,10 @@ use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::decoder::{Decoder, Item, Lowered, Reads};
-use super::draft::{Draft, DraftBlock, Ending, Step, Value, Values};
+use super::draft::{Draft, DraftBlock, Effect, Ending, Step, Value, Values};
 use super::scope::Scope;
 use super::{Decoded, Leave, Link, probe};
+use crate::debug::{Moment, checkpoint};
 use crate::instructions;
 use crate::program::{BlockId, Exit, Split};
 
@@ -33,6 +34,7 @@ pub(super) fn draft(
         first_pc,
         steps: Vec::new(),
         instructions: 0,
+        counted_in: None,
         block_pc: first_pc as u32,
         unresolved: Vec::new(),
     };
@@ -55,6 +57,9 @@ struct Layout<'a> {
     /// The block being built.
     steps: Vec<Step>,
     instructions: u32,
+    /// The first of the pieces that checkpoints have cut it into. That one counts for all, so that clocks and turns are
+    /// as they are without a debugger.
+    counted_in: Option<BlockId>,
     block_pc: u32,
     /// The blocks whose exits still name blocks of the graph.
     unresolved: Vec<usize>,
@@ -70,10 +75,25 @@ impl Layout<'_> {
 
     /// Ends the block, with the one after it as `next`.
     fn close(&mut self, ending: Ending) {
-        let (steps, instructions, next) =
-            (take(&mut self.steps), take(&mut self.instructions), self.next_id() + 1);
+        let counted_in = self.counted_in.take().unwrap_or(self.next_id());
+        self.push_block(ending);
+        self.scope.draft.blocks[counted_in as usize].instructions = take(&mut self.instructions);
+    }
+
+    fn push_block(&mut self, ending: Ending) {
+        let (steps, next) = (take(&mut self.steps), self.next_id() + 1);
         let first_pc = std::mem::replace(&mut self.block_pc, ending.pc);
-        self.scope.draft.blocks.push(DraftBlock { steps, ending, next, instructions, first_pc });
+        self.scope.draft.blocks.push(DraftBlock { steps, ending, next, instructions: 0, first_pc });
+    }
+
+    /// Adds a place at which a debugger can pause, if there is one.
+    fn checkpoint(&mut self, pc: u32, moment: Moment) {
+        if self.scope.link.variant.checkpoints {
+            let (id, none) = (self.next_id(), Values::new);
+            self.steps.push(Step::new(checkpoint(pc, moment, id + 1), Effect::Writes, none(), none(), pc));
+            self.counted_in.get_or_insert(id);
+            self.push_block(Ending::new(Exit::Jump, none(), pc));
+        }
     }
 
     /// Ends the block with an exit whose targets, and `next`, are blocks of the graph.
@@ -130,6 +150,7 @@ impl Layout<'_> {
             self.block_pc = pc;
         }
         self.instructions += 1;
+        self.checkpoint(pc, Moment::Before);
         self.steps.append(&mut lowered.preparation);
         let wanted = self.scope.link.variant.operands.get(pc as usize).copied().unwrap_or_default();
         let watched = Decoder::new(&mut self.scope, &self.reads, Some(instruction), pc).watch(wanted);
@@ -142,6 +163,11 @@ impl Layout<'_> {
             || matches!(instruction.opcode(), Some(Opcode::Bra | Opcode::Brx | Opcode::Ret | Opcode::Exit))
         {
             self.steps.extend(after.take());
+        }
+        let subscribed =
+            self.scope.link.variant.subscriptions.get(pc as usize).is_some_and(|it| it.before || it.after);
+        if subscribed {
+            self.checkpoint(pc, Moment::Announced);
         }
         let split = Split::Branch { join: self.joins[at].map(|join| join as BlockId) };
         let block_of = |instruction: usize| self.cfg.block_of(instruction);
@@ -174,6 +200,9 @@ impl Layout<'_> {
         let ends = matches!(lowered.body.last(), Some(Item::Ending(ending)) if !ending.exit.goes_on());
         self.guarded(guard, pc, |layout| layout.append(lowered.body));
         self.steps.extend(after);
+        if !ends && !leaves && (subscribed || instruction.opcode() == Some(Opcode::Call)) {
+            self.checkpoint(pc, Moment::After);
+        }
         !ends || guard.is_some()
     }
 
@@ -214,6 +243,9 @@ impl Layout<'_> {
             if let Split::Branch { join: Some(join) } = split {
                 start(join);
             }
+        }
+        if self.scope.link.variant.checkpoints {
+            self.scope.expose();
         }
         self.scope.draft
     }

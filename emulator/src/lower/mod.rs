@@ -13,6 +13,7 @@ mod probe;
 mod scope;
 mod simplify;
 mod slots;
+mod special;
 
 pub(crate) use decoder::{
     Address, Decoded, Decoder, Describe, Hasty, Known, Leave, Refusal, RowFn, Width, refuse,
@@ -21,6 +22,7 @@ pub(crate) use draft::{Algebra, Effect, Value, Values};
 pub(crate) use frame::frame_variables;
 use ptxemu_trace::{KernelCode, Subscription, WantedOperands};
 pub(crate) use scope::Home;
+pub(crate) use special::lower_special_register;
 
 use crate::Error;
 use crate::device::{KernelLayout, Symbols};
@@ -39,6 +41,8 @@ pub(crate) struct Variant {
     pub register_values: bool,
     /// Whether registers start as ones.
     pub poison: bool,
+    /// Whether a debugger may pause at each instruction. It asks for register values too.
+    pub checkpoints: bool,
 }
 
 impl Variant {

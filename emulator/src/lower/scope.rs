@@ -63,6 +63,13 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// Lets a debugger find the stack, and the parameters of calls as if they were registers.
+    pub(super) fn expose(&mut self) {
+        self.draft.stack = Some([self.frame_base, self.stack_top]);
+        let cells = self.cells.drain().map(|(variable, cells)| (Register { variable, index: 0 }, cells));
+        self.draft.registers.extend(cells);
+    }
+
     pub(super) fn module(&self) -> &'a Module {
         self.link.code.module()
     }

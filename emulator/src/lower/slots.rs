@@ -63,6 +63,7 @@ pub(super) fn assign(draft: Draft, variant: &Variant) -> Option<Function> {
     let registers = draft.registers.iter().filter(|_| variant.register_values);
     Some(Function {
         registers: registers.map(|(register, parts)| (*register, slots_of(parts).into())).collect(),
+        stack: draft.stack.map(|values| values.map(|value| slots[value.index()])).unwrap_or_default(),
         parameters: slots_of(&draft.parameters).into(),
         results: draft.results.into(),
         prologue: draft.prologue.into_iter().map(|step| op(step, false)).collect(),

@@ -49,6 +49,11 @@ impl Findings {
         }
     }
 
+    /// One for each group, in the order in which they came.
+    pub fn in_order(&self) -> &[Finding] {
+        &self.groups
+    }
+
     /// One for each group, by line.
     pub fn to_vec(&self) -> Vec<Finding> {
         self.by_lines.values().map(|&group| self.groups[group].clone()).collect()

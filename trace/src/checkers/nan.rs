@@ -135,6 +135,10 @@ impl TraceGenerator for Nan {
         self.stacks.iter_mut().for_each(|stacks| stacks.end_block(block_id));
     }
 
+    fn found(&self) -> &[Finding] {
+        self.findings.in_order()
+    }
+
     fn fork(&self) -> Option<Box<dyn TraceGenerator>> {
         Some(Box::new(Self { stacks: self.stacks.clone(), findings: Findings::default() }))
     }

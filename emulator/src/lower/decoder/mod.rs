@@ -109,7 +109,7 @@ impl<'s, 'a> Decoder<'s, 'a> {
         Self { scope, reads, instruction, pc, modifiers, operands_taken: 0, lowered, writes, temporaries }
     }
 
-    pub(super) fn lower(mut self, decode: fn(&mut Self) -> Decoded) -> Lowered {
+    pub(super) fn lower(mut self, decode: impl FnOnce(&mut Self) -> Decoded) -> Lowered {
         match decode(&mut self).and_then(|()| self.nothing_left()) {
             Ok(()) => self.finish_writes(),
             Err(Refusal(why)) => {

@@ -53,6 +53,10 @@ impl TraceGenerator for Init {
         self.watch = Some(Watch::new(Arc::new(launch.clone()), plan, pages, findings));
     }
 
+    fn found(&self) -> &[Finding] {
+        self.watch.as_ref().map_or(&[], |watch| watch.reads.findings.in_order())
+    }
+
     fn subscribe(&self, site: &Site<'_>) -> Subscription {
         match &self.watch {
             _ if heap::uses_heap(site) => Subscription::BOTH,

@@ -43,6 +43,10 @@ impl TraceGenerator for Memory {
         self.overruns = Some(Overruns::new(Arc::new(launch.clone()), plan, findings));
     }
 
+    fn found(&self) -> &[Finding] {
+        self.overruns.as_ref().map_or(&[], |overruns| overruns.findings.in_order())
+    }
+
     fn subscribe(&self, site: &Site<'_>) -> Subscription {
         let is_followed = self.overruns.as_ref().is_some_and(|it| it.plan.agenda.has_event(site.pc));
         Subscription { before: is_followed || CallStacks::wants(site), after: heap::uses_heap(site) }

@@ -119,6 +119,10 @@ impl TraceGenerator for Races {
         self.findings.begin_launch();
     }
 
+    fn found(&self) -> &[Finding] {
+        self.findings.in_order()
+    }
+
     fn subscribe(&self, site: &Site<'_>) -> Subscription {
         self.action(site).subscription()
     }

@@ -40,6 +40,10 @@ impl TraceGenerator for Barriers {
         self.blocks.clear();
     }
 
+    fn found(&self) -> &[Finding] {
+        self.reporter.as_ref().map_or(&[], |reporter| reporter.findings.in_order())
+    }
+
     fn subscribe(&self, site: &Site<'_>) -> Subscription {
         let plan = self.reporter.as_ref().map(|reporter| &reporter.plans[site.pc]);
         Subscription::before_if(
