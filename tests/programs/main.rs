@@ -4,6 +4,7 @@
 
 mod captures;
 mod commands;
+mod debugging;
 mod graphs;
 mod libraries;
 mod linking;

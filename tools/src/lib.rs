@@ -29,6 +29,7 @@ mod atomic_file;
 #[doc(hidden)]
 pub mod cli;
 mod data;
+mod debugger;
 mod diff;
 mod encoding;
 mod error;

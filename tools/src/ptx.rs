@@ -143,6 +143,11 @@ pub(crate) fn spellings(mangled: &str) -> [String; SPELLINGS] {
     [demangle(mangled), short, path, last]
 }
 
+/// Whether `written` is a mangled name, or any of its spellings.
+pub(crate) fn is_spelt(mangled: &str, written: &str) -> bool {
+    mangled == written || spellings(mangled).iter().any(|spelling| unspaced(written).eq(unspaced(spelling)))
+}
+
 pub(crate) fn unspaced(name: &str) -> impl Iterator<Item = char> {
     name.chars().filter(|each| !each.is_whitespace())
 }

@@ -42,6 +42,10 @@ pub(super) enum Command {
     },
     /// Run or build CUDA programs, with the emulator as their GPU
     Exec(Box<ExecArgs>),
+    /// Step through kernels, with commands from the terminal or piped in
+    Debug(Box<DebugArgs>),
+    /// The debugger for editors: the Debug Adapter Protocol on standard input and output
+    Dap,
     /// List the kernels of a PTX file
     Inspect(InspectArgs),
     /// Show what changed between two JSON reports
@@ -174,6 +178,27 @@ pub(super) struct ExecArgs {
     /// Capture only the first N launches
     #[arg(long, value_name = "N", requires = "capture")]
     pub(super) capture_limit: Option<u64>,
+    /// Step through the watched kernels, with commands from the terminal or piped in
+    #[arg(long, conflicts_with = "timeout")]
+    pub(super) debug: bool,
+    #[command(flatten)]
+    pub(super) options: RunOptions,
+}
+
+/// The options that `debug` takes besides the launch flags. It hides the rest, and refuses them.
+const FOR_DEBUGGING: [&str; 7] = ["out", "reconverge", "schedule", "poison", "check", "suppress", "blocks"];
+
+#[derive(Args)]
+#[command(after_help = "At the prompt, `help` lists the commands.")]
+#[command(mut_arg("file", |it| it.value_name("KERNEL.ptx|LAUNCH.toml").help("What to debug")))]
+#[command(mut_args(|it| {
+    let is_launch_flag = it.is_positional() || it.get_help_heading().is_some_and(|it| it.starts_with("Launch"));
+    let is_taken = is_launch_flag || FOR_DEBUGGING.contains(&it.get_id().as_str());
+    it.hide(!is_taken)
+}))]
+pub(super) struct DebugArgs {
+    #[command(flatten)]
+    pub(super) launch: BareArgs,
     #[command(flatten)]
     pub(super) options: RunOptions,
 }

@@ -8,7 +8,7 @@ use crate::{Error, ErrorKind};
 const FAILED: u8 = 1;
 const UNUSABLE: u8 = 2;
 /// What a shell reports for a process that SIGINT ended, and for one that SIGPIPE did.
-const INTERRUPTED: u8 = 130;
+pub(super) const INTERRUPTED: u8 = 130;
 const PIPE_CLOSED: u8 = 141;
 
 #[derive(Default)]
@@ -24,6 +24,11 @@ impl Console {
     pub(super) fn print(&mut self, text: &str) {
         let fresh_line = if self.mid_line && !text.is_empty() { "\n" } else { "" };
         self.print_raw(format!("{fresh_line}{}", printable(text)).as_bytes());
+    }
+
+    /// Ends a line that a kernel left open.
+    pub(super) fn end_line(&mut self) {
+        self.print_raw(if self.mid_line { b"\n" } else { b"" });
     }
 
     /// Prints what a kernel printed. Once nobody reads, the run goes on for the sake of its files and status.

@@ -5,6 +5,7 @@ mod args;
 mod bare;
 mod checkers;
 mod console;
+mod debug;
 #[cfg(has_exec)]
 mod exec;
 mod filters;
@@ -16,6 +17,7 @@ mod plugins;
 mod ranges;
 mod run;
 mod summary;
+mod terminal;
 mod trace_file;
 mod watch;
 
@@ -43,6 +45,8 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, core: &[u8]) -> u8 {
             _ = core;
             console.fail(&crate::Error::new("`exec` needs Linux with glibc, on x86-64 or AArch64"));
         }
+        Some(Command::Debug(_)) => debug::debug(&mut console, arguments),
+        Some(Command::Dap) => debug::dap(),
         Some(Command::Inspect(args)) => console.conclude(inspect::inspect(&args)),
         Some(Command::Diff { old, new }) => console.conclude(crate::diff(old, new)),
         None => run::run(&mut console, &options, |console| bare::job(console, &bare, &options)),

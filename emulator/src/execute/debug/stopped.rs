@@ -95,7 +95,7 @@ impl<'a> Stopped<'a> {
 
     /// The grid's id.
     pub fn grid_id(&self) -> u64 {
-        self.grid.id
+        self.grid.family.lineage.id
     }
 
     /// The blocks that have begun, and whose clusters haven't ended.

@@ -3,7 +3,7 @@
 use std::ffi::{OsString, c_int};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 use std::{io, mem, ptr};
 
@@ -26,9 +26,9 @@ pub(super) struct Ending {
     pub(super) crash: Option<String>,
 }
 
-pub(super) fn run(words: &[OsString], variables: Vec<(&str, OsString)>) -> Result<Ending> {
+pub(super) fn run(words: &[OsString], has_input: bool, variables: Vec<(&str, OsString)>) -> Result<Ending> {
     let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).envs(variables);
+    command.args(&words[1..]).envs(variables).stdin(if has_input { Stdio::inherit() } else { Stdio::null() });
     // SAFETY: between fork and exec, this makes one system call. It has the command die if we are killed.
     unsafe {
         command.pre_exec(|| {

@@ -8,6 +8,7 @@ mod activity;
 mod capture;
 mod choice;
 mod command;
+mod debug;
 mod entry;
 mod environment;
 mod gather;
@@ -30,6 +31,7 @@ use super::args::{ExecArgs, RunOptions};
 use super::console::Console;
 use super::{checkers, plugins};
 use crate::{Error, Result};
+use debug::Exchange;
 use spool::{Request, Spool};
 
 /// `arguments` is the command line that gave `args`.
@@ -49,8 +51,14 @@ fn run(console: &mut Console, args: &ExecArgs, arguments: Vec<OsString>, core: &
     args.capture.as_deref().map(capture::prepare).transpose()?;
     let folder = std::env::current_dir().map_err(|error| Error::reading(".".as_ref(), error))?;
     let spool = Spool::create(&Request { arguments, folder: folder.into(), stderr: spool::stderr_id() })?;
-    let ending =
-        command::run(&args.command, environment::variables(&libraries, spool.path(), !args.no_lineinfo))?;
+    let exchange = args.debug.then(|| Exchange::open(spool.path())).transpose()?;
+    let has_input = !(args.debug && Exchange::takes_input());
+    let ending = command::run(
+        &args.command,
+        has_input,
+        environment::variables(&libraries, spool.path(), !args.no_lineinfo),
+    )?;
+    drop(exchange);
     if let Some(signal) = &ending.crash {
         console.tell(true, &format!("ptxemu: {signal} ended {}\n", args.command[0].display()));
     }

@@ -6,9 +6,10 @@ use std::time::Instant;
 use rustc_hash::FxHashMap;
 
 use super::capture::{self, Capture};
+use super::debug::Debugging;
 use super::process::Process;
 use super::records::{Covered, Example, Found, Group, LaunchEntry, Output, Rank, Said, Seen, Tally, Told};
-use super::{choice, traces};
+use super::{choice, spool, traces};
 use crate::cli::instruments::Instruments;
 use crate::cli::trace_file::TraceFile;
 use crate::cli::{analyzers, console, plugins, ranges, summary};
@@ -33,6 +34,7 @@ pub(super) struct Observer {
     /// The launch that waits for its results.
     capture: Option<Capture>,
     in_ranges: ranges::Tally,
+    debugging: Option<Debugging>,
 }
 
 struct Known {
@@ -43,6 +45,7 @@ struct Known {
 
 impl Observer {
     pub(super) fn new(process: &'static Process) -> Self {
+        let spool = std::env::var_os(spool::VARIABLE).filter(|_| process.args.debug);
         let mut observer = Self {
             process,
             instruments: Instruments::new(&process.args.options),
@@ -52,6 +55,7 @@ impl Observer {
             counts: BTreeMap::new(),
             capture: None,
             in_ranges: ranges::Tally::default(),
+            debugging: spool.map(|spool| Debugging::new(spool.as_ref(), &process.args.options.suppress)),
         };
         observer.create_analyzers();
         observer
@@ -102,9 +106,13 @@ impl Observer {
     ) -> Result<(), emulator::Error> {
         self.pass_records();
         let start = Instant::now();
-        let Some(outcome) = device.run_next(tree, &mut self.instruments.generators(is_chosen)) else {
-            return Ok(());
+        let ptx = self.debugging.as_ref().and_then(|_| self.module(kernel.code()));
+        let mut generators = self.instruments.generators(is_chosen);
+        let outcome = match self.debugging.as_mut().filter(|_| is_chosen) {
+            Some(debugging) => debugging.run_next((device, tree), ptx, generators),
+            None => device.run_next(tree, &mut generators),
         };
+        let Some(outcome) = outcome else { return Ok(()) };
         let mut launched = Launched::new(kernel, launch, &outcome, start.elapsed());
         if !outcome.printed.is_empty() {
             self.process.print(&outcome.printed);

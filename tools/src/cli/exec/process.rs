@@ -28,7 +28,7 @@ const EXIT_PATIENCE: Duration = Duration::from_secs(1);
 static PROCESS: OnceLock<Process> = OnceLock::new();
 
 unsafe extern "C" {
-    static stdout: *mut libc::FILE;
+    pub(super) static stdout: *mut libc::FILE;
 }
 
 pub(super) struct Process {

@@ -1,0 +1,256 @@
+//! What the names in an expression stand for.
+
+use rustc_hash::FxHashMap;
+
+use super::evaluate::Item;
+use super::{Expression, Home, Place, Value, Viewpoint};
+use crate::debugger::Target;
+use crate::debugger::program::{Position, readable};
+use crate::debugger::target::WARP;
+use crate::emulator::debug::Unreachable;
+use crate::names::unknown;
+use crate::parser::ir::{
+    Body, Flag, Module, Operand, Register, SpecialRegister, StateSpace, Statement, Type, Variable, VariableId,
+};
+use crate::trace::{Dim3, Space};
+use crate::{Error, Result};
+
+/// A thread's numbers, and CUDA's names for its coordinates.
+const OWN_NAMES: [&str; 8] =
+    ["lane", "warp", "thread", "block", "threadIdx", "blockIdx", "blockDim", "gridDim"];
+
+/// What has been worked out about the running module, since a condition asks the same for every lane.
+#[derive(Default)]
+pub(in crate::debugger) struct Names {
+    /// The variables in scope at one instruction, the innermost last.
+    visible: Option<(Option<Position>, Vec<VariableId>)>,
+    types: FxHashMap<Register, Type>,
+}
+
+/// `tile`, for the mangled `transpose(float*)::tile`.
+pub(super) fn last_part(symbol: &str) -> String {
+    readable(symbol).rsplit("::").next().unwrap_or_default().to_owned()
+}
+
+fn visible(module: &Module, position: Option<Position>) -> Vec<VariableId> {
+    let all = (0..).map(VariableId).zip(&module.variables);
+    let mut visible: Vec<_> = all.filter(|(_, it)| it.owner.is_none()).map(|(id, _)| id).collect();
+    let Some(Position { function, index }) = position else { return visible };
+    let (function, mut scopes) = (&module[function], Vec::new());
+    visible.extend(function.parameters.iter().chain(&function.results));
+    for statement in function.body.iter().flat_map(|body| &body.statements) {
+        match *statement {
+            Statement::Instruction(at) if at == index => break,
+            Statement::Variable(id) => visible.push(id),
+            Statement::OpenScope => scopes.push(visible.len()),
+            Statement::CloseScope => visible.truncate(scopes.pop().unwrap_or(usize::MAX)),
+            _ => {}
+        }
+    }
+    visible
+}
+
+/// Which register of a declaration a name is. Its `%` may be left out.
+fn index_in(variable: &Variable, name: &str) -> Option<u32> {
+    let rest =
+        name.strip_prefix(&variable.name).or_else(|| name.strip_prefix(variable.name.strip_prefix('%')?))?;
+    match variable.count {
+        Some(count) => rest.parse().ok().filter(|index| *index < count),
+        None => rest.is_empty().then_some(0),
+    }
+}
+
+fn special(name: &str) -> Option<(SpecialRegister, Option<u8>)> {
+    let name = name.strip_prefix('%').unwrap_or(name);
+    let environment =
+        name.strip_prefix("envreg").and_then(|number| number.parse().ok()).filter(|&number| number < 32);
+    environment
+        .map(|number| (SpecialRegister::Envreg, Some(number)))
+        .or(SpecialRegister::from_name(name).map(|it| (it, None)))
+}
+
+/// Compilers declare many registers as plain bits, so the instructions that use one say better what it holds: first
+/// those that write it, and of the others only those on floats.
+fn used_type(body: &Body, register: Register, declared: Type) -> Type {
+    let is_it = |operand: &Operand| *operand == Operand::Register(register, None);
+    let writes =
+        body.instructions.iter().filter(|it| it.operands.first().is_some_and(is_it) && !it.has(Flag::Wide));
+    let reads = body.instructions.iter().filter(|it| it.operands.iter().skip(1).any(is_it));
+    let read_as = reads.filter_map(|it| it.types().last()).filter(|ty| ty.is_float());
+    let mut types = writes.filter_map(|it| it.types().next()).chain(read_as);
+    types.find(|ty| !ty.is_untyped() && ty.bits() == declared.bits()).unwrap_or(declared)
+}
+
+impl Target<'_> {
+    pub(super) fn look_up(&mut self, name: &str, from: Viewpoint) -> Result<Item> {
+        let (module, position) = (self.stopped()?.code().module(), from.frame.map(|(_, position)| position));
+        let cached = self.state.names.visible.take().filter(|(at, _)| *at == position);
+        let (_, visible) =
+            self.state.names.visible.insert(cached.unwrap_or_else(|| (position, visible(module, position))));
+        let declared = visible
+            .iter()
+            .rev()
+            .find_map(|&variable| Some(Register { variable, index: index_in(&module[variable], name)? }));
+        let about = |error: Error| Error::new(format!("can't read `{name}`: {}", error.message()));
+        if let Some(register) = declared {
+            return self.variable(register, from).map(Item::Place).map_err(about);
+        } else if let Some(item) = self.predefined(name, from).map_err(about)? {
+            return Ok(item);
+        }
+        let visible = self.state.names.visible.as_ref().map_or(&[][..], |(_, visible)| visible);
+        if let Some(&variable) = visible.iter().rfind(|&&id| last_part(&module[id].name) == name) {
+            return self.variable(Register { variable, index: 0 }, from).map(Item::Place).map_err(about);
+        }
+        let buffer =
+            self.launch()?.allocations.iter().find(|it| it.space == Space::Global && *it.name == *name);
+        let Some(buffer) = buffer else {
+            let exited = from
+                .frame
+                .is_none()
+                .then(|| about(Unreachable::Exited.into()))
+                .filter(|_| name.starts_with('%'));
+            return Err(
+                exited.unwrap_or_else(|| self.unknown_name(name, visible.iter().map(|&id| &module[id])))
+            );
+        };
+        let ty = self.state.buffer_types.get(name).copied().unwrap_or(Type::B32);
+        Ok(Item::Place(Place {
+            home: Home::Memory(buffer.address),
+            ty,
+            count: Some(buffer.size / u64::from(ty.bytes())),
+        }))
+    }
+
+    /// Refuses a name that means nothing anywhere, so that a slip in a condition shows before that is first tried.
+    pub(in crate::debugger) fn check_names(&self, expression: &Expression) -> Result<()> {
+        let variables = || self.state.program.units().iter().flat_map(|unit| &unit.module().variables);
+        let is_known = |name: &&str| {
+            self.state.is_live
+                || OWN_NAMES.contains(name)
+                || special(name).is_some()
+                || self.state.buffer_types.contains_key(*name)
+                || variables().any(|it| index_in(it, name).is_some() || last_part(&it.name) == *name)
+        };
+        expression
+            .names()
+            .into_iter()
+            .find(|name| !is_known(name))
+            .map_or(Ok(()), |name| Err(self.unknown_name(name, variables())))
+    }
+
+    /// The registers in scope that the function uses, and its parameters.
+    pub(in crate::debugger) fn registers(&self, from: Viewpoint) -> Result<(Vec<String>, Vec<String>)> {
+        let (stopped, (frame, position)) = (self.stopped()?, from.frame.ok_or(Unreachable::Exited)?);
+        let module = stopped.code().module();
+        let scope = visible(module, Some(position));
+        let used = stopped.registers(from.thread, frame)?.into_iter();
+        let used =
+            used.filter(|it| module[it.variable].space == StateSpace::Reg && scope.contains(&it.variable));
+        let parameters = module[position.function].parameters.iter().map(|&id| module[id].name.clone());
+        Ok((used.map(|it| module.register_name(it).to_string()).collect(), parameters.collect()))
+    }
+
+    fn unknown_name<'v>(&self, name: &str, variables: impl Iterator<Item = &'v Variable>) -> Error {
+        let (mut known, mut run) = (Vec::new(), None);
+        for variable in variables {
+            let stem = |name: &str| name.trim_matches(|it: char| it == '%' || it.is_ascii_digit()).to_owned();
+            match variable.count {
+                Some(count) if stem(&variable.name) == stem(name) => {
+                    run = Some((&variable.name, count.saturating_sub(1)))
+                }
+                Some(_) => {}
+                None => known.push(last_part(&variable.name)),
+            }
+        }
+        if let Some((stem, last)) = run {
+            return Error::new(format!("unknown register `{name}`"))
+                .help(format!("they go from {stem}0 to {stem}{last}"));
+        }
+        let counters = [SpecialRegister::Pm, SpecialRegister::Pm64];
+        known.extend(
+            SpecialRegister::ALL.iter().filter(|it| !counters.contains(it)).map(|it| format!("%{it}")),
+        );
+        let known = known.iter().chain(self.state.buffer_types.keys()).map(String::as_str);
+        unknown("name", name, known.chain(OWN_NAMES))
+    }
+
+    fn variable(&mut self, register: Register, from: Viewpoint) -> Result<Place> {
+        let stopped = self.stopped()?;
+        let (module, frame) = (stopped.code().module(), from.frame.map_or(0, |(frame, _)| frame));
+        let variable = &module[register.variable];
+        let address = match variable.space {
+            StateSpace::Reg => Err(Unreachable::Unused),
+            _ => stopped.address_of(from.thread, frame, register.variable),
+        };
+        let home = match address {
+            Err(Unreachable::Unused) => stopped
+                .register(from.thread, frame, register)
+                .map(|_| Home::Register { register, frame, offset: 0 })?,
+            address => Home::Memory(address?),
+        };
+        let mut size = variable.size();
+        if let (0, Home::Memory(address)) = (size, home) {
+            let start =
+                crate::trace::address::resolve(address).1 % (1 << crate::trace::address::CLUSTER_RANK_SHIFT);
+            size = self
+                .launch()?
+                .allocations
+                .iter()
+                .find(|it| it.space == Space::Shared && it.address == start)
+                .map_or(0, |it| it.size);
+        }
+        let body = variable.owner.and_then(|function| module[function].body.as_ref());
+        let ty =
+            match (self.state.buffer_types.get(&variable.name).filter(|_| variable.owner.is_none()), body) {
+                (Some(&ty), _) => ty,
+                (_, Some(body)) if variable.space == StateSpace::Reg && variable.ty.is_untyped() => *self
+                    .state
+                    .names
+                    .types
+                    .entry(register)
+                    .or_insert_with(|| used_type(body, register, variable.ty)),
+                // Compilers declare every array as bytes, and leave only its alignment to go by.
+                _ if variable.ty == Type::B8 && variable.alignment() >= 4 && size.is_multiple_of(4) => {
+                    Type::B32
+                }
+                _ => variable.ty,
+            };
+        let is_scalar = variable.dimensions.is_empty() && variable.vector == 1;
+        Ok(Place { home, ty, count: (!is_scalar).then(|| size / u64::from(ty.bytes())) })
+    }
+
+    fn predefined(&mut self, name: &str, Viewpoint { thread, .. }: Viewpoint) -> Result<Option<Item>> {
+        use SpecialRegister::*;
+        let (launch, register) = (self.launch()?, special(name));
+        let number = |number: u64| {
+            Item::Value(Value::new(if number >> 32 == 0 { Type::U32 } else { Type::U64 }, number.into()))
+        };
+        let vector = |parts: Dim3| {
+            Item::Vector(<[u32; 3]>::from(parts).map(|it| Value::new(Type::U32, it.into())).into())
+        };
+        Ok(Some(match (name, register) {
+            ("lane", _) | (_, Some((Laneid, _))) => number((thread.number % WARP).into()),
+            ("warp", _) | (_, Some((Warpid, _))) => number((thread.number / WARP).into()),
+            ("thread", _) => number(thread.number.into()),
+            ("block", _) => number(launch.grid_dim.index(thread.block)),
+            ("threadIdx", _) | (_, Some((Tid, _))) => vector(launch.block_dim.point(thread.number.into())),
+            ("blockIdx", _) | (_, Some((Ctaid, _))) => vector(thread.block),
+            ("blockDim", _) | (_, Some((Ntid, _))) => vector(launch.block_dim),
+            ("gridDim", _) | (_, Some((Nctaid, _))) => vector(launch.grid_dim),
+            (_, Some((register, nth))) => {
+                let mut read = |part| match self.stopped_mut()?.special(thread, register, part) {
+                    Err(Unreachable::Unused) => Err(Error::new("ptxemu doesn't have it")),
+                    bits => Ok(bits?),
+                };
+                match register {
+                    _ if register.is_vector() => {
+                        vector(Dim3::new(read(Some(0))? as u32, read(Some(1))? as u32, read(Some(2))? as u32))
+                    }
+                    IsExplicitCluster => Item::Value((read(nth)? != 0).into()),
+                    _ => number(read(nth)?),
+                }
+            }
+            _ => return Ok(None),
+        }))
+    }
+}
