@@ -35,7 +35,7 @@ pub(super) fn liveness(draft: &Draft) -> Liveness {
     }
     draft.prologue.iter().flat_map(|step| &step.outputs).for_each(|value| readers[value.index()].clear());
     let (mut live, mut written) = (vec![Vec::new(); draft.blocks.len()], vec![NOWHERE; draft.blocks.len()]);
-    let (room, mut pinned) = (LEAST_ROOM.max(ROOM / draft.blocks.len()), Vec::new());
+    let (room, mut pinned) = (LEAST_ROOM.max(ROOM / draft.blocks.len().max(1)), Vec::new());
     for value in draft.values() {
         writers[value.index()].iter().for_each(|&at| written[at] = value.index());
         let (mut pending, mut range) = (std::mem::take(&mut readers[value.index()]), 0);
