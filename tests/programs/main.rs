@@ -6,6 +6,7 @@ mod captures;
 mod commands;
 mod debugging;
 mod graphs;
+mod inventory;
 mod libraries;
 mod linking;
 mod options;

@@ -4,13 +4,13 @@ use super::Class;
 
 /// What a register stores for one lane: `u32` or `u64`.
 pub(crate) trait Word: Copy + Default + Send + Sync + 'static {
-    fn truncate(bits: u64) -> Self;
+    fn from_low_bits(bits: u64) -> Self;
     fn widen(self) -> u64;
 }
 
 impl Word for u32 {
     #[inline(always)]
-    fn truncate(bits: u64) -> Self {
+    fn from_low_bits(bits: u64) -> Self {
         bits as u32
     }
 
@@ -22,7 +22,7 @@ impl Word for u32 {
 
 impl Word for u64 {
     #[inline(always)]
-    fn truncate(bits: u64) -> Self {
+    fn from_low_bits(bits: u64) -> Self {
         bits
     }
 
@@ -44,7 +44,7 @@ pub(crate) trait Lane: Copy + Send + Sync + 'static {
 
     #[inline(always)]
     fn from_raw(bits: u64) -> Self {
-        Self::from_word(Self::Word::truncate(bits))
+        Self::from_word(Self::Word::from_low_bits(bits))
     }
 
     #[inline(always)]

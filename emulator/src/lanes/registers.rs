@@ -237,9 +237,9 @@ impl<'a> Lanes<'a> {
     /// As [`write`](Self::write), to a slot of any class. A true predicate is 32 ones.
     pub(crate) fn write_bits(&self, slot: Slot, mut row: impl FnMut(Warp) -> Row<u64>) {
         match slot.class() {
-            Class::Narrow => self.write::<u32>(Portable, slot, |warp| row(warp).map(u32::truncate)),
+            Class::Narrow => self.write::<u32>(Portable, slot, |warp| row(warp).map(u32::from_low_bits)),
             Class::Wide => self.write::<u64>(Portable, slot, row),
-            Class::Predicate => self.write::<bool>(Portable, slot, |warp| row(warp).map(u32::truncate)),
+            Class::Predicate => self.write::<bool>(Portable, slot, |warp| row(warp).map(u32::from_low_bits)),
         }
     }
 
@@ -303,7 +303,7 @@ impl<'a> Lanes<'a> {
         let mut row = [W::default(); WARP];
         for lane in 0..WARP {
             // Said this way, the compiler sees that 32-bit products will do.
-            row[lane] = W::truncate(match size_of::<W>() {
+            row[lane] = W::from_low_bits(match size_of::<W>() {
                 4 => (value.base as u32)
                     .wrapping_add((value.x as u32).wrapping_mul(x[lane]))
                     .wrapping_add((value.y as u32).wrapping_mul(y[lane]))

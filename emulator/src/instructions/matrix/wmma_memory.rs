@@ -200,7 +200,7 @@ impl Move {
                 for (piece, places) in whole.as_chunks_mut::<N>().0.iter_mut().zip(places) {
                     *piece = bytes.as_chunks().0[usize::from(places[lane]) % (MOST_BYTES / N)];
                 }
-                *word = W::truncate(u64::from_le_bytes(whole));
+                *word = W::from_low_bits(u64::from_le_bytes(whole));
             }
         }
     }

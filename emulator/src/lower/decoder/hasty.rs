@@ -43,7 +43,7 @@ macro_rules! hasty_fn {
                         for lane in 0..WARP {
                             let result = quick($($Argument::from_word($name[lane])),*);
                             row[lane] = result.into_word();
-                            doubts[lane] = R::Word::truncate(u64::from(doubtful(result)).wrapping_neg());
+                            doubts[lane] = R::Word::from_low_bits(u64::from(doubtful(result)).wrapping_neg());
                         }
                     }
                     if !simd.any(&doubts) {
