@@ -135,3 +135,15 @@ fn specialised_warps_meet_from_their_own_loops() {
         format!("@low bra OTHER; {} OTHER: {} ON: st.global.u32 [mine], v;", role("MAKE"), role("TAKE"));
     pair(WARPGROUP, &body, ["bar.sync 1, 128", "bar.sync 1"], "meet at different");
 }
+
+#[test]
+fn threads_that_have_exited_owe_no_later_barrier() {
+    for (leavers, words) in [(32, "warp 1 skips"), (16, "skip")] {
+        let body = format!(
+            "{MAYBE_MEET} mov.u32 v, ?; call meet, (v); st.global.u32 [mine], t; setp.ge.u32 p, t, {leavers}; @p ret;
+            call meet, (b); call meet, (b); st.global.u32 [mine], t;"
+        )
+        .replace("bar.sync 0;", "bar.sync 0; bar.sync 0;");
+        pair(TWO_WARPS, &body, ["32", "t"], words);
+    }
+}

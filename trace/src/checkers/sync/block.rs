@@ -37,7 +37,13 @@ impl Block {
     }
 
     #[inline]
-    pub(super) fn rejoin(&mut self, event: &TraceEvent<'_>, reporter: &Reporter) {
+    pub(super) fn rejoin(&mut self, event: &TraceEvent<'_>, reporter: &mut Reporter) {
+        // The first to wait has been let go. A verdict now lets a debugger stop while the block still runs.
+        let is_here =
+            |it: Spot| it.thread / 32 == event.warp && event.present.data >> (it.thread % 32) & 1 != 0;
+        if self.first.is_some_and(is_here) {
+            self.judge_absent(reporter);
+        }
         self.warps[event.warp as usize].rejoin(event, reporter);
         let passed = &mut self.progress[event.warp as usize].passed;
         if passed.iter().all(|spot| spot.pc != event.pc) {
@@ -50,8 +56,10 @@ impl Block {
     pub(super) fn arrive(&mut self, event: &TraceEvent<'_>, reporter: &mut Reporter, uncounted: bool) {
         let (warp, lanes) = (event.warp as usize, event.active.data);
         if self.progress[warp].came & lanes != 0 {
+            if self.first.take().is_some() {
+                self.judge_absent(reporter);
+            }
             self.progress.iter_mut().for_each(|progress| progress.came = 0);
-            self.first = None;
         }
         if uncounted && reporter.plans[event.pc].is_aligned {
             let here = || reporter.stacks.spot(event, first_lane(lanes));
@@ -81,7 +89,13 @@ impl Block {
     /// Every thread has exited.
     pub(super) fn end(mut self, reporter: &mut Reporter) {
         self.warps.iter_mut().for_each(|warp| warp.end(reporter));
-        for Progress { owed, passed, .. } in self.progress {
+        self.judge_absent(reporter);
+    }
+
+    /// The barrier is over, so the warps that didn't come have exited. What they passed counts against no later one.
+    fn judge_absent(&mut self, reporter: &mut Reporter) {
+        for absent in self.progress.iter_mut().filter(|progress| progress.came == 0) {
+            let Progress { owed, passed, .. } = std::mem::take(absent);
             let Some(barrier) = owed else { continue };
             if let Some(&rejoin) = passed.iter().find(|rejoin| reporter.is_rejoin_of(barrier, rejoin.pc)) {
                 reporter.skipped_by_warp(barrier, rejoin);

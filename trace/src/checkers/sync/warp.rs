@@ -48,8 +48,18 @@ impl Warp {
     }
 
     #[inline]
-    pub(super) fn rejoin(&mut self, event: &TraceEvent<'_>, reporter: &Reporter) {
+    pub(super) fn rejoin(&mut self, event: &TraceEvent<'_>, reporter: &mut Reporter) {
         let lanes = event.present.data;
+        // Those that waited have been let go. A verdict now lets a debugger stop while they still run.
+        let was_skipped = |it: &Gathering| {
+            let went_round = |&(spot, ahead): &(Spot, u32)| {
+                ahead & !it.came != 0 && reporter.is_rejoin_of(it.first, spot.pc)
+            };
+            it.came & lanes != 0 && it.venue.holds_lanes() && self.ahead.iter().any(went_round)
+        };
+        if let Some(at) = self.gatherings.iter().position(was_skipped) {
+            self.close(at, reporter);
+        }
         match self.ahead.iter_mut().find(|(spot, _)| spot.pc == event.pc) {
             Some((_, ahead)) => *ahead |= lanes,
             None if lanes == self.lanes => {}
