@@ -58,6 +58,11 @@ sessions! {
          print threadIdz; print %tid.q; print (1; print x = 1; set/w y[lane] = lane / 2.0; print y; set %tid.x = 1;
          set y[0].u8 = 256; set %p1 = 1.5; continue"
 
+    habits_from_gdb("ptx-samples/reduction.toml", 0):
+        "break reduction.cu:10 if $r1 == 1 && $laneid == 3 && $pc > 0; run; cuda warp 1 lane 2; info cuda lanes; info cuda kernels;
+         info registers $r1 %tid.x; info registers %r999; info lanes 3; print $pc; print in[2]@3; print $r1@2; print in[0]@-1;
+         print *(float *)%rd1; x/2d shared 0x400 + 8"
+
     mistakes("ptx-samples/saxpy.toml", 0):
         "stpe; re; info wraps; step; print 1; reverse-stepi; break saxpi; break saxpy.c:3; break launch saxpi; delete 7;
          break saxpy if thred == 1; detach; run 3; start; focus block 2; focus warp 99; focus lane; frame 5; x/3q y; list 900;
@@ -84,4 +89,21 @@ fn every_register_outlives_its_last_use_and_takes_what_is_set() {
 #[test]
 fn other_options_are_refused() {
     assert!(debug("ptx-samples/saxpy.toml --html x.html", "", 2).contains("`debug` doesn't take --html"));
+}
+
+const SKIP: &str = "tests/debugger/cases/skip.ptx --grid 1 --block 64 --arg f32[64]=1.5 --arg";
+
+#[test]
+fn a_skipped_barrier_stops_the_block_while_those_that_waited_still_run() {
+    for (first, words, warp) in [(32, "warp 1 skips", 0), (48, "lanes 0xffff0000 of the warp skip", 1)] {
+        let text = debug(&format!("{SKIP} {first} --check sync"), "run; print t / 32; continue", 1);
+        let waiter = format!("t / 32 = {warp}\n");
+        assert!(text.matches(words).count() == 1 && text.contains(&waiter), "{text}");
+    }
+}
+
+#[test]
+fn a_move_does_not_hide_that_a_register_holds_a_float() {
+    let text = debug(&format!("{SKIP} 64"), "break ON; run; print value", 0);
+    assert!(text.contains("value = 1.5\n"), "{text}");
 }

@@ -11,7 +11,14 @@ pub fn demangle(name: &str) -> String {
 
 /// The demangled name with no parameter list.
 pub(crate) fn short_name(name: &str) -> String {
-    demangle_with(name, &DemangleOptions::new().no_return_type().no_params())
+    let name = demangle_with(name, &DemangleOptions::new().no_return_type().no_params());
+    // The source has no ABI tags, and Numba's run to a hundred characters.
+    let mut parts = name.split("[abi:");
+    parts
+        .next()
+        .into_iter()
+        .chain(parts.map(|part| part.split_once(']').map_or(part, |(_, rest)| rest)))
+        .collect()
 }
 
 fn demangle_with(name: &str, options: &DemangleOptions) -> String {
@@ -74,6 +81,7 @@ mod tests {
         assert_eq!(demangle("_Z5saxpyifPKfPf"), "saxpy(int, float, float const*, float*)");
         assert_eq!(short_name("_Z4fillIfEvPT_"), "fill<float>");
         assert_eq!(demangle("_ZN7kernels3add17h0123456789abcdefE"), "kernels::add");
+        assert_eq!(short_name("_ZN8__main__6divideB2v5B4cw51Ei"), "__main__::divide");
         assert_eq!(demangle("f"), "f");
         assert_eq!(demangle("_Z"), "_Z");
     }

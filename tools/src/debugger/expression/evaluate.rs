@@ -219,6 +219,18 @@ impl Target<'_> {
                 _ => return Err(Error::new("only what is in memory has an address")),
             },
             Expression::Unary(operator, inner) => Item::Value(self.evaluate(inner, from)?.unary(*operator)?),
+            Expression::Binary("@", both) => {
+                let count =
+                    u64::try_from(self.evaluate(&both[1], from)?.integer()?).ok().filter(|&it| it > 0);
+                match (self.item(&both[0], from)?, count) {
+                    (Item::Place(first @ Place { home: Home::Memory(_), .. }), Some(_)) => {
+                        Item::Place(Place { count, ..first })
+                    }
+                    _ => {
+                        return Err(Error::new("`@` takes an element of memory and a count, as in `y[4]@8`"));
+                    }
+                }
+            }
             Expression::Binary(operator, both) => {
                 let left = self.evaluate(&both[0], from)?;
                 Item::Value(match (*operator, left.holds()) {

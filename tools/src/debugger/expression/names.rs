@@ -10,14 +10,15 @@ use crate::debugger::target::WARP;
 use crate::emulator::debug::Unreachable;
 use crate::names::unknown;
 use crate::parser::ir::{
-    Body, Flag, Module, Operand, Register, SpecialRegister, StateSpace, Statement, Type, Variable, VariableId,
+    Body, Flag, Module, Opcode, Operand, Register, SpecialRegister, StateSpace, Statement, Type, Variable,
+    VariableId,
 };
 use crate::trace::{Dim3, Space};
 use crate::{Error, Result};
 
-/// A thread's numbers, and CUDA's names for its coordinates.
-const OWN_NAMES: [&str; 8] =
-    ["lane", "warp", "thread", "block", "threadIdx", "blockIdx", "blockDim", "gridDim"];
+/// A thread's numbers, CUDA's names for its coordinates, and gdb's for its PC.
+const OWN_NAMES: [&str; 9] =
+    ["lane", "warp", "thread", "block", "threadIdx", "blockIdx", "blockDim", "gridDim", "$pc"];
 
 /// What has been worked out about the running module, since a condition asks the same for every lane.
 #[derive(Default)]
@@ -50,10 +51,11 @@ fn visible(module: &Module, position: Option<Position>) -> Vec<VariableId> {
     visible
 }
 
-/// Which register of a declaration a name is. Its `%` may be left out.
+/// Which register of a declaration a name is. Its `%` may be left out, or be gdb's `$`.
 fn index_in(variable: &Variable, name: &str) -> Option<u32> {
+    let bare = name.strip_prefix('$').unwrap_or(name);
     let rest =
-        name.strip_prefix(&variable.name).or_else(|| name.strip_prefix(variable.name.strip_prefix('%')?))?;
+        name.strip_prefix(&variable.name).or_else(|| bare.strip_prefix(variable.name.strip_prefix('%')?))?;
     match variable.count {
         Some(count) => rest.parse().ok().filter(|index| *index < count),
         None => rest.is_empty().then_some(0),
@@ -61,7 +63,7 @@ fn index_in(variable: &Variable, name: &str) -> Option<u32> {
 }
 
 fn special(name: &str) -> Option<(SpecialRegister, Option<u8>)> {
-    let name = name.strip_prefix('%').unwrap_or(name);
+    let name = name.strip_prefix(['%', '$']).unwrap_or(name);
     let environment =
         name.strip_prefix("envreg").and_then(|number| number.parse().ok()).filter(|&number| number < 32);
     environment
@@ -70,14 +72,17 @@ fn special(name: &str) -> Option<(SpecialRegister, Option<u8>)> {
 }
 
 /// Compilers declare many registers as plain bits, so the instructions that use one say better what it holds: first
-/// those that write it, and of the others only those on floats.
+/// those that compute it, then those that read it as a float, and last the moves and loads, which carry any bits.
 fn used_type(body: &Body, register: Register, declared: Type) -> Type {
     let is_it = |operand: &Operand| *operand == Operand::Register(register, None);
     let writes =
         body.instructions.iter().filter(|it| it.operands.first().is_some_and(is_it) && !it.has(Flag::Wide));
+    let computes = writes.clone().filter(|it| !matches!(it.opcode(), Some(Opcode::Mov | Opcode::Ld)));
+    let [computed_as, written_as] = [computes.collect::<Vec<_>>(), writes.collect()]
+        .map(|all| all.into_iter().filter_map(|it| it.types().next()));
     let reads = body.instructions.iter().filter(|it| it.operands.iter().skip(1).any(is_it));
     let read_as = reads.filter_map(|it| it.types().last()).filter(|ty| ty.is_float());
-    let mut types = writes.filter_map(|it| it.types().next()).chain(read_as);
+    let mut types = computed_as.chain(read_as).chain(written_as);
     types.find(|ty| !ty.is_untyped() && ty.bits() == declared.bits()).unwrap_or(declared)
 }
 
@@ -153,7 +158,8 @@ impl Target<'_> {
     fn unknown_name<'v>(&self, name: &str, variables: impl Iterator<Item = &'v Variable>) -> Error {
         let (mut known, mut run) = (Vec::new(), None);
         for variable in variables {
-            let stem = |name: &str| name.trim_matches(|it: char| it == '%' || it.is_ascii_digit()).to_owned();
+            let stem =
+                |name: &str| name.trim_matches(|it: char| matches!(it, '%' | '$' | '0'..='9')).to_owned();
             match variable.count {
                 Some(count) if stem(&variable.name) == stem(name) => {
                     run = Some((&variable.name, count.saturating_sub(1)))
@@ -219,7 +225,7 @@ impl Target<'_> {
         Ok(Place { home, ty, count: (!is_scalar).then(|| size / u64::from(ty.bytes())) })
     }
 
-    fn predefined(&mut self, name: &str, Viewpoint { thread, .. }: Viewpoint) -> Result<Option<Item>> {
+    fn predefined(&mut self, name: &str, Viewpoint { thread, frame }: Viewpoint) -> Result<Option<Item>> {
         use SpecialRegister::*;
         let (launch, register) = (self.launch()?, special(name));
         let number = |number: u64| {
@@ -231,6 +237,10 @@ impl Target<'_> {
         Ok(Some(match (name, register) {
             ("lane", _) | (_, Some((Laneid, _))) => number((thread.number % WARP).into()),
             ("warp", _) | (_, Some((Warpid, _))) => number((thread.number / WARP).into()),
+            ("$pc", _) => {
+                let (inside, _) = frame.ok_or(Unreachable::Exited)?;
+                number(*self.path_of(thread)?.stack.get(inside).ok_or(Unreachable::Exited)? as u64)
+            }
             ("thread", _) => number(thread.number.into()),
             ("block", _) => number(launch.grid_dim.index(thread.block)),
             ("threadIdx", _) | (_, Some((Tid, _))) => vector(launch.block_dim.point(thread.number.into())),

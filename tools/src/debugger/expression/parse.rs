@@ -22,7 +22,7 @@ pub(in crate::debugger) enum Expression {
 }
 
 /// By how tightly they bind, the loosest first.
-const OPERATORS: [&[&str]; 10] = [
+const OPERATORS: [&[&str]; 11] = [
     &["||"],
     &["&&"],
     &["|"],
@@ -31,9 +31,12 @@ const OPERATORS: [&[&str]; 10] = [
     &["==", "!="],
     &["<=", ">=", "<", ">"],
     &["<<", ">>"],
+    &["@"],
     &["+", "-"],
     &["*", "/", "%"],
 ];
+/// What begins a cast in C.
+const C_TYPES: [&str; 9] = ["void", "bool", "char", "short", "int", "long", "unsigned", "float", "double"];
 /// This bounds the depth of an expression, and so of whatever walks one.
 const MOST_TERMS: usize = 100;
 
@@ -146,6 +149,13 @@ impl<'a> Parser<'a> {
 
     fn primary(&mut self) -> Result<Expression> {
         if self.eat("(") {
+            let inside = self.rest.trim_start();
+            if inside.starts_with('@')
+                || inside.split(|it| !is_in_name(it)).next().is_some_and(|it| C_TYPES.contains(&it))
+            {
+                let help = "`%r1.f32` is the same bits as another type, and `[%rd1].f32` or `shared[%r2].f32` memory";
+                return Err(Error::new("there are no casts").help(help));
+            }
             return self.closed_by(")");
         } else if self.eat("[") {
             return Ok(Expression::Memory(None, Box::new(self.closed_by("]")?)));
@@ -162,9 +172,12 @@ impl<'a> Parser<'a> {
             "local" => Some(Some(address::LOCAL.start)),
             _ => None,
         };
-        Ok(match window.filter(|_| self.eat("[")) {
-            Some(window) => Expression::Memory(window, Box::new(self.closed_by("]")?)),
-            None => Expression::Name(name.to_owned()),
+        Ok(match window {
+            Some(window) if self.eat("[") => Expression::Memory(window, Box::new(self.closed_by("]")?)),
+            Some(window) if self.rest.trim_start().starts_with(|it| it == '%' || is_in_name(it)) => {
+                Expression::Memory(window, Box::new(self.binary(0)?))
+            }
+            _ => Expression::Name(name.to_owned()),
         })
     }
 

@@ -78,7 +78,7 @@ static COMMANDS: &[Command] = commands! {
     "delete d" "[N]..." Tells(points::delete), "Delete these breakpoints and watchpoints, or all";
     "disable dis" "[N]..." Tells(|_, target, text| points::enable(target, text, false)), "Turn these breakpoints and watchpoints off, or all";
     "enable" "[N]..." Tells(|_, target, text| points::enable(target, text, true)), "Turn these breakpoints and watchpoints on again, or all";
-    "focus" "[block B] [warp W] [lane L] [thread T]" Tells(focus::focus),
+    "focus cuda" "[block B] [warp W] [lane L] [thread T]" Tells(focus::focus),
         "Choose the thread that commands are about\n\
          A block or a thread is a number, or X,Y[,Z]. Blocks run one after another, so to reach a later one:\n  \
          tbreak KERNEL if block == 7";
@@ -92,7 +92,7 @@ static COMMANDS: &[Command] = commands! {
          An expression has C's operators, numbers, and:\n  \
          %r1  %tid.x  %clock      registers and special registers\n  \
          lane warp thread block   the thread's numbers; also threadIdx, blockIdx, blockDim and gridDim\n  \
-         y  y[3]  &y[3]           buffers, variables and parameters\n  \
+         y  y[3]  &y[3]  y[3]@8   buffers, variables and parameters\n  \
          [%rd1+4]  shared[%r2]    memory at a generic address, or in global, shared, local, const or param\n  \
          %r1.f32  tile.f16[2]     the same bits as another type";
     "x" "[/FORMAT] MEMORY" Tells(data::examine),
@@ -112,17 +112,24 @@ static COMMANDS: &[Command] = commands! {
 };
 
 static TOPICS: &[Command] = commands! {
-    "warps w" "" Tells(warps::warps), "Each running warp's paths: their lanes, where they are, and what they wait for";
+    "warps w threads" "" Tells(warps::warps), "Each running warp's paths: their lanes, where they are, and what they wait for";
     "lanes l" "" Tells(warps::lanes), "Where each lane of the warp in focus is, and what it waits for";
-    "registers r" "[/FORMAT]" Tells(data::registers), "The parameters and registers of the frame in focus";
+    "registers r locals" "[/FORMAT] [NAME]..." Tells(data::registers), "The parameters and registers of the frame in focus";
     "breakpoints b watchpoints" "" Tells(points::list), "The breakpoints and watchpoints";
-    "grids" "" Tells(grids::grids), "Every grid, with its status and its parent";
+    "grids kernels" "" Tells(grids::grids), "Every grid, with its status and its parent";
     "grid" "[ID] [PROPERTY]..." Tells(grids::grid), "A grid's properties, or only these; `image` is its module's PTX";
 };
 
 impl Command {
     fn name(&self) -> &'static str {
         self.names.split(' ').next().unwrap_or_default()
+    }
+
+    fn takes(&self, arguments: &str) -> Result<()> {
+        if self.arguments.is_empty() && !arguments.is_empty() {
+            return Err(Error::new(format!("`{}` takes no arguments", self.name())));
+        }
+        Ok(())
     }
 
     fn usage(&self) -> String {
@@ -167,10 +174,8 @@ impl Shell {
             return Ok(Reply::Text(String::new()));
         }
         let (command, arguments) = find("command", COMMANDS, line)?;
+        command.takes(arguments)?;
         let order = match &command.action {
-            _ if command.arguments.is_empty() && !arguments.is_empty() => {
-                return Err(Error::new(format!("`{}` takes no arguments", command.name())));
-            }
             Tells(tell) => return tell(self, target, arguments).map(Reply::Text),
             Orders(order) => order.clone(),
             Moves(direction, motion) => {
@@ -183,8 +188,12 @@ impl Shell {
 }
 
 fn info(shell: &mut Shell, target: &mut Target<'_>, text: &str) -> Result<String> {
+    // As cuda-gdb has it: `info cuda warps`.
+    let text = text.strip_prefix("cuda ").map_or(text, str::trim_start);
     match Some(text).filter(|text| !text.is_empty()).map(|text| find("topic", TOPICS, text)).transpose()? {
-        Some((Command { action: Tells(tell), .. }, arguments)) => tell(shell, target, arguments),
+        Some((topic @ Command { action: Tells(tell), .. }, arguments)) => {
+            topic.takes(arguments).and_then(|()| tell(shell, target, arguments))
+        }
         _ => Ok(overview(TOPICS, "info ")),
     }
 }

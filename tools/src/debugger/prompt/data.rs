@@ -107,7 +107,12 @@ pub(super) fn set(_: &mut Shell, target: &mut Target<'_>, text: &str) -> Result<
 }
 
 pub(super) fn registers(_: &mut Shell, target: &mut Target<'_>, text: &str) -> Result<String> {
-    let ((format, _), from) = (Format::split(text)?, target.viewpoint()?);
+    let ((format, names), from) = (Format::split(text)?, target.viewpoint()?);
+    if !names.is_empty() {
+        let row =
+            |name: &str| Ok(vec![name.to_owned(), target.show(&Expression::parse(name)?, from, format)?.0]);
+        return names.split_whitespace().map(row).collect::<Result<Vec<_>>>().map(columns);
+    }
     let (registers, parameters) = target.registers(from)?;
     let row = |name: String| {
         let value = target.show(&Expression::Name(name.clone()), from, format).ok()?.0;
