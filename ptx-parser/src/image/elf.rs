@@ -33,11 +33,21 @@ pub(super) fn read_cubin(bytes: &[u8], found: &mut Found) -> Result<(), Error> {
     const COPY: &[u8] = b".nv_debug_ptx_txt";
     found.saw_machine_code();
     for (name, contents) in sections(bytes, COPY, found)? {
-        let ptx = String::from_utf8_lossy(contents).replace('\0', "\n");
-        // Separate compilation numbers the sections, so that linking keeps them apart.
-        found.units.push(Unit { relocatable: name != COPY, ..Unit::new(None, ptx) });
+        let text = String::from_utf8_lossy(contents).replace('\0', "\n");
+        // Separate compilation numbers the sections. Linking still joins those that have the same name.
+        let texts = modules_in(&text);
+        let relocatable = name != COPY || texts.len() > 1;
+        found.units.extend(texts.into_iter().map(|ptx| Unit { relocatable, ..Unit::new(None, ptx.into()) }));
     }
     Ok(())
+}
+
+/// Cuts a text before each `.version` line but the first.
+fn modules_in(text: &str) -> Vec<&str> {
+    let starts = text.match_indices(".version").map(|(start, _)| start);
+    let cuts = starts.filter(|&start| start == 0 || text[..start].ends_with('\n')).skip(1);
+    let bounds: Vec<_> = [0].into_iter().chain(cuts).chain([text.len()]).collect();
+    bounds.windows(2).map(|pair| &text[pair[0]..pair[1]]).collect()
 }
 
 fn read_host(bytes: &[u8], found: &mut Found) -> Result<(), Error> {
@@ -76,4 +86,14 @@ fn sections<'a>(bytes: &'a [u8], prefix: &[u8], found: &mut Found) -> Result<Vec
         }
     }
     Ok(sections)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn modules_that_share_a_section_come_apart() {
+        let (first, second) = ("\n.version 8.0\n// the .version\n\n", ".version 8.1\n");
+        assert_eq!(super::modules_in(first), [first]);
+        assert_eq!(super::modules_in(&[first, second, second].concat()), [first, second, second]);
+    }
 }
