@@ -73,3 +73,47 @@ fn children_run_as_far_as_the_limit_lets_them() {
     );
     assert_eq!(project.run("exec --check all ./main", 0).stdout, "28 120;0 0;");
 }
+
+/// As Numba compiles it. Each thread stores its number, and then gets the last one's.
+const GRID_SYNC: &str = "
+.version 8.0
+.target sm_90
+.address_size 64
+.extern .func (.param .b64 r) cudaCGGetIntrinsicHandle(.param .b32 scope);
+.extern .func (.param .b32 r) cudaCGSynchronize(.param .b64 handle, .param .b32 flags);
+.visible .entry k(.param .u64 p) {
+    .reg .b32 %r<4>;
+    .reg .b64 %rd<3>;
+    .param .b64 handle;
+    .param .b32 word, status;
+    ld.param.u64 %rd0, [p];
+    mov.u32 %r0, %ctaid.x;
+    mov.u32 %r1, %tid.x;
+    mad.lo.u32 %r2, %r0, 40, %r1;
+    mad.wide.u32 %rd1, %r2, 4, %rd0;
+    st.u32 [%rd1], %r2;
+    st.param.b32 [word], 1;
+    call (handle), cudaCGGetIntrinsicHandle, (word);
+    st.param.b32 [word], 0;
+    call (status), cudaCGSynchronize, (handle, word);
+    ld.u32 %r3, [%rd0 + 476];
+    call (status), cudaCGSynchronize, (handle, word);
+    add.u32 %r3, %r3, %r2;
+    st.u32 [%rd1], %r3;
+}";
+
+#[test]
+fn the_device_runtime_has_a_grids_barrier() {
+    let project = project(
+        r#"int cuLaunchCooperativeKernel(void *, int, int, int, int, int, int, int, void *, void **);
+        void *kernel, *module = start("sync.ptx");
+        int values[120];
+        uint64_t out = allocate(sizeof values);
+        CHECK(cuModuleGetFunction(&kernel, module, "k"));
+        CHECK(cuLaunchCooperativeKernel(kernel, 3, 1, 1, 40, 1, 1, 0, NULL, (void *[]){&out}));
+        CHECK(cuMemcpyDtoH_v2(values, out, sizeof values));
+        printf("%d %d %d", values[0], values[50], values[119]);"#,
+    );
+    project.write("sync.ptx", GRID_SYNC);
+    assert_eq!(project.run("exec --check all ./main", 0).stdout, "119 169 238");
+}

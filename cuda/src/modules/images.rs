@@ -83,6 +83,9 @@ impl Image {
     pub(super) fn parse(self, log: Log) -> Result<Arc<ir::Module>> {
         let Self { name, mut units } = self;
         units.retain(|unit| !unit.is_device_runtime());
+        if units.iter().any(|unit| unit.ptx.contains("cudaCGGetIntrinsicHandle")) {
+            units.push(Unit::new(Some("grid_sync.ptx".into()), include_str!("grid_sync.ptx").into()));
+        }
         let refuse = |code: Error, why: String| {
             log.write_errors(&why);
             code.because(format!("{name} can't be loaded: {why}"))
