@@ -10,6 +10,7 @@ mod inventory;
 mod libraries;
 mod linking;
 mod options;
+mod pools;
 mod reports;
 mod streams;
 

@@ -31,16 +31,25 @@ impl Location {
         if device == CPU { Self { kind: Self::HOST, id: 0 } } else { Self { kind: Self::DEVICE, id: device } }
     }
 
-    fn checked(self) -> Result<Self> {
+    pub(super) fn is_given(self) -> bool {
+        self.kind != 0
+    }
+
+    pub(super) fn is_device(self) -> bool {
+        self.kind == Self::DEVICE
+    }
+
+    pub(super) fn checked(self) -> Result<Self> {
         require((Self::DEVICE..=Self::CURRENT_NUMA_NODE).contains(&self.kind))?;
         if self.kind == Self::DEVICE { device::check(self.id).map(|()| self) } else { Ok(self) }
     }
 
     /// For the functions that take memory of the device alone.
     pub(super) fn check_is_device(self) -> Result<()> {
-        match self.checked()?.kind {
-            Self::DEVICE => Ok(()),
-            _ => Err(Error::unsupported("a pool or a mapping in host memory")),
+        if self.checked()?.is_device() {
+            Ok(())
+        } else {
+            Err(Error::unsupported("the host's access to a device's pool or to a mapping"))
         }
     }
 

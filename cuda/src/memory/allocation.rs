@@ -38,11 +38,11 @@ pub(super) fn export(table: &mut Table) {
     });
     table.add("cuMemAllocManaged cudaMallocManaged", |to: Out<u64>, size: u64, flags: u32| {
         require(matches!(flags, ATTACH_GLOBAL | ATTACH_HOST))?;
-        to.fill(|| made(size, |context, size| at_host_address(context, Kind::Managed, size)))
+        to.fill(|| made(size, |context, size| at_host_address(context.handle, Kind::Managed, size)))
     });
     table.add("cuMemFree_v2 cudaFree", |address: u64| {
         free(address, Error::INVALID_VALUE, |kind| {
-            matches!(kind, Kind::Device | Kind::Pooled(_) | Kind::Managed)
+            matches!(kind, Kind::Device | Kind::Pooled(..) | Kind::Managed)
         })
     });
     table.add("cuMemGetInfo_v2 cudaMemGetInfo", |free: Out<u64>, total: Out<u64>| {
@@ -89,7 +89,7 @@ pub(crate) fn allocate_on_device(context: &Context, size: u64) -> Result<Arc<Buf
 
 /// It belongs to no pool and no context, and lasts until it is removed.
 pub(crate) fn allocate_for_graph(size: u64) -> Result<u64> {
-    Ok(at_device_address(Handle::NULL, Kind::Pooled(Handle::NULL), size)?.address)
+    Ok(at_device_address(Handle::NULL, Kind::Pooled(Handle::NULL, pools::Place::Device), size)?.address)
 }
 
 pub(super) fn at_device_address(context: Handle<Context>, kind: Kind, size: u64) -> Result<Arc<Buffer>> {
@@ -97,14 +97,9 @@ pub(super) fn at_device_address(context: Handle<Context>, kind: Kind, size: u64)
     Ok(Buffer::add(context, kind, addresses::take(size)?, backing))
 }
 
-fn at_host_address(context: &Context, kind: Kind, size: u64) -> Result<Arc<Buffer>> {
+pub(super) fn at_host_address(context: Handle<Context>, kind: Kind, size: u64) -> Result<Arc<Buffer>> {
     let backing = unwritten(size, false)?;
-    Ok(Buffer::add(
-        context.handle,
-        kind,
-        backing.bytes().cast::<u8>().expose_provenance().get() as u64,
-        backing,
-    ))
+    Ok(Buffer::add(context, kind, backing.bytes().cast::<u8>().expose_provenance().get() as u64, backing))
 }
 
 fn unwritten(size: u64, on_device: bool) -> Result<Backing> {
@@ -138,7 +133,9 @@ fn allocate_pitched(to: Out<u64>, pitch: Out<u64>, width: u64, height: u64) -> R
 fn allocate_pinned(to: Out<u64>, size: u64, flags: u32) -> Result<()> {
     require(flags <= HOST_FLAGS)?;
     let context = Context::current_outside_capture()?;
-    to.fill(|| Ok(if size == 0 { 0 } else { at_host_address(&context, Kind::Pinned(flags), size)?.address }))
+    to.fill(|| {
+        Ok(if size == 0 { 0 } else { at_host_address(context.handle, Kind::Pinned(flags), size)?.address })
+    })
 }
 
 fn register(start: *mut u8, size: usize, flags: u32) -> Result<()> {

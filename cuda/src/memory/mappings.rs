@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::advice::Location;
 use super::backing::{Backing, Claim, map_pages};
-use super::pools::{Access, check_place};
+use super::pools::{Access, Place};
 use super::{Buffer, Kind};
 use crate::device;
 use crate::error::{Error, Result, require, require_or};
@@ -172,7 +172,8 @@ fn unmap_pages(range: Range<u64>) {
 
 fn create(to: Out<Handle<Physical>>, size: u64, properties: In<Properties>, flags: u64) -> Result<()> {
     let properties = properties.get()?;
-    granules(0, size).and(require(flags == 0)).and(check_place(properties.location, properties.kind))?;
+    granules(0, size).and(require(flags == 0))?;
+    Place::of(properties.location, properties.kind)?.check_is_device()?;
     let _claim = Claim::new(size)?;
     // SAFETY: the name ends in a NUL.
     let descriptor = unsafe { libc::memfd_create(c"ptxemu".as_ptr(), libc::MFD_CLOEXEC) };

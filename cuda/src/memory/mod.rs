@@ -21,7 +21,7 @@ pub(crate) use allocation::{allocate_for_graph, allocate_on_device};
 use backing::Backing;
 use parking_lot::{Mutex, RwLock};
 use pools::Pool;
-pub(crate) use pools::{CHUNK_BYTES, PoolProperties};
+pub(crate) use pools::{CHUNK_BYTES, Place, PoolProperties};
 use ptxemu_trace::address;
 use smallvec::SmallVec;
 
@@ -36,7 +36,7 @@ static BUFFERS: RwLock<BTreeMap<u64, Arc<Buffer>>> = RwLock::new(BTreeMap::new()
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
     Device,
-    Pooled(Handle<Pool>),
+    Pooled(Handle<Pool>, Place),
     /// Part of a reserved range of addresses.
     Mapped,
     /// A module's variable.
@@ -80,7 +80,7 @@ impl Buffer {
         // SAFETY: `drop` keeps the bytes until the device has let go of them. Slices of them are taken only by a tool
         // that looks at a launch's data, and a program that writes them meanwhile has a race on a GPU too.
         match unsafe { device.map(&format!("allocation {}", self.id), self.address, self.bytes()) } {
-            Ok(()) => device.set_written(self.range(), !matches!(self.kind, Kind::Device | Kind::Pooled(_))),
+            Ok(()) => device.set_written(self.range(), !self.starts_unwritten()),
             Err(error) => _ = Error::INVALID_VALUE.because(error.to_string()),
         }
     }
@@ -114,12 +114,17 @@ impl Buffer {
         self.backing.as_ref().expect("a buffer has its bytes until it is dropped").bytes()
     }
 
+    /// The host's stores can't be seen, so whatever it can reach counts as written.
+    fn starts_unwritten(&self) -> bool {
+        matches!(self.kind, Kind::Device | Kind::Pooled(_, Place::Device))
+    }
+
     pub(crate) fn is_on_host(&self) -> bool {
-        matches!(self.kind, Kind::Pinned(_) | Kind::Registered(_))
+        matches!(self.kind, Kind::Pinned(_) | Kind::Registered(_) | Kind::Pooled(_, Place::Host))
     }
 
     pub(crate) fn is_managed(&self) -> bool {
-        matches!(self.kind, Kind::Managed | Kind::ManagedVariable)
+        matches!(self.kind, Kind::Managed | Kind::ManagedVariable | Kind::Pooled(_, Place::Managed))
     }
 }
 
@@ -190,7 +195,7 @@ impl Span {
 
     /// Tells the checkers that the bytes at these offsets have contents.
     pub(crate) fn mark_written(&self, offsets: Range<u64>) {
-        if self.buffer().is_some_and(|buffer| matches!(buffer.kind, Kind::Device | Kind::Pooled(_))) {
+        if self.buffer().is_some_and(Buffer::starts_unwritten) {
             let written = self.address + offsets.start..self.address + offsets.end;
             device::soon(move |device| device.set_written(written, true));
         }

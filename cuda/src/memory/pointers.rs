@@ -100,7 +100,7 @@ fn answer(to: Out<u8>, which: u32, buffer: Option<&Buffer>, address: u64) -> Res
         MAPPED => narrow(|_| 1),
         ALLOWED_HANDLE_TYPES => wide(&|_| 0),
         ACCESS_FLAGS => narrow(|_| READ_AND_WRITE),
-        POOL => wide(&|it| if let Kind::Pooled(pool) = it.kind { pool.bits() } else { 0 }),
+        POOL => wide(&|it| if let Kind::Pooled(pool, _) = it.kind { pool.bits() } else { 0 }),
         _ => Err(Error::INVALID_VALUE),
     }
 }

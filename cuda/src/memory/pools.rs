@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use parking_lot::Mutex;
 
 use super::advice::Location;
-use super::allocation::at_device_address;
+use super::allocation::{at_device_address, at_host_address};
 use super::{Buffer, Kind};
 use crate::device;
 use crate::error::{Error, Result, require, require_or};
@@ -18,13 +18,55 @@ use crate::streams::{Stream, Work};
 /// A GPU's pool grows in steps of this size.
 pub(crate) const CHUNK_BYTES: u64 = 32 << 20;
 const PINNED: u32 = 1;
+const MANAGED: u32 = 2;
 const READ_AND_WRITE: u32 = 3;
 
-static DEFAULT: LazyLock<Handle<Pool>> = LazyLock::new(|| Pool::create(0));
-/// Null for the default one.
-static CURRENT: Mutex<Handle<Pool>> = Mutex::new(Handle::NULL);
+static DEFAULTS: LazyLock<[Handle<Pool>; 3]> =
+    LazyLock::new(|| [Place::Device, Place::Host, Place::Managed].map(|place| Pool::create(place, 0)));
+/// Null for a place's default one.
+static CURRENT: Mutex<[Handle<Pool>; 3]> = Mutex::new([Handle::NULL; 3]);
+
+/// The kind of memory that a pool gives.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Place {
+    Device,
+    Host,
+    Managed,
+}
+
+impl Place {
+    /// `kind` is a `CUmemAllocationType`.
+    pub(super) fn of(location: Location, kind: u32) -> Result<Self> {
+        match kind {
+            PINNED => Ok(if location.checked()?.is_device() { Self::Device } else { Self::Host }),
+            MANAGED if location.is_given() => location.checked().map(|_| Self::Managed),
+            MANAGED => Ok(Self::Managed),
+            _ => Err(Error::INVALID_VALUE),
+        }
+    }
+
+    pub(crate) fn check_is_device(self) -> Result<()> {
+        match self {
+            Self::Device => Ok(()),
+            _ => Err(Error::unsupported("host or managed memory in a mapping or a graph's allocation")),
+        }
+    }
+
+    fn default_pool(self) -> Handle<Pool> {
+        DEFAULTS[self as usize]
+    }
+
+    fn current_pool(self) -> Handle<Pool> {
+        Some(CURRENT.lock()[self as usize]).filter(|pool| pool.get().is_ok()).unwrap_or(self.default_pool())
+    }
+
+    fn set_current_pool(self, pool: Handle<Pool>) -> Result<()> {
+        require(pool.argument()?.place == self).map(|()| CURRENT.lock()[self as usize] = pool)
+    }
+}
 
 pub(crate) struct Pool {
+    place: Place,
     /// 0 for no limit.
     most_bytes: u64,
     books: Mutex<Books>,
@@ -63,8 +105,13 @@ impl PoolProperties {
         reserved: [0; 7],
     };
 
+    /// For a graph's allocation.
     pub(crate) fn check(&self) -> Result<()> {
-        check_place(self.location, self.kind)
+        self.place()?.check_is_device()
+    }
+
+    fn place(&self) -> Result<Place> {
+        Place::of(self.location, self.kind)
             .map_err(|error| error.refined(Error::INVALID_DEVICE, Error::INVALID_VALUE))
     }
 }
@@ -78,12 +125,12 @@ pub(super) struct Access {
 }
 
 impl Pool {
-    fn create(most_bytes: u64) -> Handle<Self> {
-        Handle::create(None, |_| Self { most_bytes, books: Mutex::default() }).0
+    fn create(place: Place, most_bytes: u64) -> Handle<Self> {
+        Handle::create(None, |_| Self { place, most_bytes, books: Mutex::default() }).0
     }
 
-    fn current() -> Handle<Self> {
-        Some(*CURRENT.lock()).filter(|pool| pool.get().is_ok()).unwrap_or(*DEFAULT)
+    fn check_reaches(&self, from: Location) -> Result<()> {
+        if self.place == Place::Device { from.check_is_device() } else { from.checked().map(drop) }
     }
 }
 
@@ -96,60 +143,61 @@ impl Books {
 
 pub(super) fn export(table: &mut Table) {
     table.add("cuMemAllocAsync cudaMallocAsync", |to: Out<u64>, size: u64, stream: Handle<Stream>| {
-        allocate(to, size, Pool::current(), stream)
+        allocate(to, size, Place::Device.current_pool(), stream)
     });
     table.add("cuMemAllocFromPoolAsync cudaMallocFromPoolAsync", allocate);
     table.add("cuMemFreeAsync cudaFreeAsync", free);
 
     table.add(
         "cuDeviceGetDefaultMemPool cudaDeviceGetDefaultMemPool",
-        |to: Out<Handle<Pool>>, device: i32| device::check(device).and_then(|()| to.set(*DEFAULT)),
+        |to: Out<Handle<Pool>>, device: i32| {
+            device::check(device).and_then(|()| to.set(Place::Device.default_pool()))
+        },
     );
     table.add("cuDeviceGetMemPool cudaDeviceGetMemPool", |to: Out<Handle<Pool>>, device: i32| {
-        device::check(device).and_then(|()| to.set(Pool::current()))
+        device::check(device).and_then(|()| to.set(Place::Device.current_pool()))
     });
     table.add("cuDeviceSetMemPool cudaDeviceSetMemPool", |device: i32, pool: Handle<Pool>| {
-        device::check(device).and_then(|()| set_current(pool))
+        device::check(device).and_then(|()| Place::Device.set_current_pool(pool))
     });
     table.add(
         "cuMemGetDefaultMemPool cudaMemGetDefaultMemPool@13",
         |to: Out<Handle<Pool>>, at: In<Location>, kind: u32| {
-            check_place(at.get()?, kind).and_then(|()| to.set(*DEFAULT))
+            to.set(Place::of(at.get()?, kind)?.default_pool())
         },
     );
     table.add(
         "cuMemGetMemPool cudaMemGetMemPool@13",
         |to: Out<Handle<Pool>>, at: In<Location>, kind: u32| {
-            check_place(at.get()?, kind).and_then(|()| to.set(Pool::current()))
+            to.set(Place::of(at.get()?, kind)?.current_pool())
         },
     );
     table.add("cuMemSetMemPool cudaMemSetMemPool@13", |at: In<Location>, kind: u32, pool: Handle<Pool>| {
-        check_place(at.get()?, kind).and_then(|()| set_current(pool))
+        Place::of(at.get()?, kind)?.set_current_pool(pool)
     });
 
     table.add(
         "cuMemPoolCreate cudaMemPoolCreate",
         |to: Out<Handle<Pool>>, properties: In<PoolProperties>| {
             let properties = properties.get()?;
-            properties.check().and_then(|()| to.fill(|| Ok(Pool::create(properties.most_bytes))))
+            to.fill(|| Ok(Pool::create(properties.place()?, properties.most_bytes)))
         },
     );
     table.add("cuMemPoolDestroy cudaMemPoolDestroy", |pool: Handle<Pool>| {
-        require(pool != *DEFAULT && pool.remove().is_ok())
+        require(!DEFAULTS.contains(&pool) && pool.remove().is_ok())
     });
     table.add("cuMemPoolTrimTo cudaMemPoolTrimTo", |pool: Handle<Pool>, bytes: u64| {
         pool.argument().map(|pool| pool.books.lock().trim_to(bytes))
     });
     table.add("cuMemPoolGetAttribute cudaMemPoolGetAttribute", get_attribute);
     table.add("cuMemPoolSetAttribute cudaMemPoolSetAttribute", set_attribute);
-    // The device that a pool is on always has full access.
+    // The device always has full access, and so has the host unless the pool is on the device.
     table.add(
         "cuMemPoolSetAccess cudaMemPoolSetAccess",
         |pool: Handle<Pool>, list: In<Access>, count: usize| {
-            pool.argument()?;
+            let pool = pool.argument()?;
             list.list(count)?.into_iter().try_for_each(|Access { location, flags }| {
-                location
-                    .check_is_device()
+                pool.check_reaches(location)
                     .and_then(|()| require_or(flags == READ_AND_WRITE, Error::INVALID_DEVICE))
             })
         },
@@ -157,22 +205,9 @@ pub(super) fn export(table: &mut Table) {
     table.add(
         "cuMemPoolGetAccess cudaMemPoolGetAccess",
         |to: Out<u32>, pool: Handle<Pool>, at: In<Location>| {
-            pool.argument().and(at.get()?.check_is_device()).and_then(|()| to.set(READ_AND_WRITE))
+            pool.argument()?.check_reaches(at.get()?).and_then(|()| to.set(READ_AND_WRITE))
         },
     );
-}
-
-pub(super) fn check_place(location: Location, kind: u32) -> Result<()> {
-    require(kind != 0)?;
-    if kind == PINNED {
-        location.check_is_device()
-    } else {
-        Err(Error::unsupported("a pool of managed memory"))
-    }
-}
-
-fn set_current(pool: Handle<Pool>) -> Result<()> {
-    pool.argument().map(|_| *CURRENT.lock() = pool)
 }
 
 fn allocate(to: Out<u64>, size: u64, handle: Handle<Pool>, stream: Handle<Stream>) -> Result<()> {
@@ -181,7 +216,7 @@ fn allocate(to: Out<u64>, size: u64, handle: Handle<Pool>, stream: Handle<Stream
         if size == 0 {
             return Ok(0);
         }
-        if let Some(address) = capture::take_allocation(&stream, size)? {
+        if let Some(address) = capture::take_allocation(&stream, size, pool.place)? {
             return Ok(address);
         }
         capture::check_thread()?;
@@ -189,7 +224,8 @@ fn allocate(to: Out<u64>, size: u64, handle: Handle<Pool>, stream: Handle<Stream
         let fits = pool.most_bytes == 0
             || books.used.saturating_add(size) <= pool.most_bytes.next_multiple_of(CHUNK_BYTES);
         require_or(fits, Error::OUT_OF_MEMORY)?;
-        let buffer = at_device_address(Handle::NULL, Kind::Pooled(handle), size)?;
+        let make = if pool.place == Place::Device { at_device_address } else { at_host_address };
+        let buffer = make(Handle::NULL, Kind::Pooled(handle, pool.place), size)?;
         books.used += size;
         books.reserved = books.reserved.max(books.used.next_multiple_of(CHUNK_BYTES));
         (books.used_peak, books.reserved_peak) =
@@ -208,7 +244,7 @@ fn free(address: u64, stream: Handle<Stream>) -> Result<()> {
         return of_graph.free().and_then(|()| stream.submit(Work::Keep(of_graph)));
     }
     let buffer = Buffer::at(address)
-        .filter(|it| it.address == address && matches!(it.kind, Kind::Device | Kind::Pooled(_)));
+        .filter(|it| it.address == address && matches!(it.kind, Kind::Device | Kind::Pooled(..)));
     require(buffer.is_some_and(|buffer| give_back(&buffer)))?;
     stream.submit(Work::Free(address))
 }
@@ -218,7 +254,7 @@ pub(super) fn give_back(buffer: &Buffer) -> bool {
     if std::mem::replace(&mut buffer.advice.lock().doomed, true) {
         return false;
     }
-    if let Kind::Pooled(pool) = buffer.kind
+    if let Kind::Pooled(pool, _) = buffer.kind
         && let Ok(pool) = pool.get()
     {
         let mut books = pool.books.lock();

@@ -17,6 +17,7 @@ use super::graph::{Edge, EdgeData, Graph, Node};
 use super::memory::Allocation;
 use super::operation::Operation;
 use crate::error::{Error, Result, require_or};
+use crate::memory::Place;
 use crate::objects::Handle;
 use crate::streams::{HostCall, Stream, Work};
 
@@ -134,8 +135,9 @@ pub(crate) fn take(stream: &Stream, work: &Work) -> Result<bool> {
 }
 
 /// The address, if the allocation has become a node.
-pub(crate) fn take_allocation(stream: &Stream, size: u64) -> Result<Option<u64>> {
+pub(crate) fn take_allocation(stream: &Stream, size: u64, place: Place) -> Result<Option<u64>> {
     with_capture(stream, |capture, member| {
+        place.check_is_device()?;
         let allocation = Allocation::new(size)?;
         capture.add(member, Operation::Allocate(allocation.clone())).map(|()| allocation.address)
     })
