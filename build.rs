@@ -32,6 +32,9 @@ fn main() {
     for (name, symbols, number) in SHARED {
         shared_library(&out, name, compiler(&out, symbols, number));
     }
+    let mut lineinfo = cc::Build::new().pic(true).opt_level(1).debug(false).get_compiler().to_command();
+    lineinfo.args(["tools/shim/lineinfo.c", "-shared", "-s", "-ldl", "-o"]);
+    assert!(lineinfo.arg(out.join("liblineinfo.so")).status().is_ok_and(|status| status.success()));
     for version in [12, 13] {
         let mut archive = compiler(&out, &format!("runtime-{version}"), version);
         archive.define("STATIC", None).files(SOURCES).compile("cudart_static");

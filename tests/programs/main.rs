@@ -4,6 +4,7 @@
 
 mod captures;
 mod commands;
+mod compilers;
 mod debugging;
 mod graphs;
 mod inventory;

@@ -166,7 +166,7 @@ pub(super) struct ExecArgs {
     /// The CUDA version whose runtime a build links [default: that of the nvcc at hand, or 13]
     #[arg(long, value_name = "12|13", value_parser = clap::value_parser!(u32).range(12..=13))]
     pub(super) runtime: Option<u32>,
-    /// Don't give nvcc -lineinfo, of which it warns beside -G
+    /// Don't give -lineinfo to NVRTC, nvJitLink and nvcc, which warns of it beside -G
     #[arg(long)]
     pub(super) no_lineinfo: bool,
     /// Watch only this kernel, by its mangled or demangled name, in which * stands for any text; may be repeated

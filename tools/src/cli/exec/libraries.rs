@@ -16,6 +16,7 @@ use crate::{Error, Result};
 /// The emulator itself, to which the other libraries lead.
 pub(super) const CORE: &str = "libptxemu.so";
 pub(super) const KEEP_PTX: &str = "keep-ptx.sh";
+pub(super) const LINEINFO: &str = "liblineinfo.so";
 const DRIVER: &str = "libcuda.so.1";
 pub(super) const RUNTIMES: [&str; 2] = ["libcudart.so.13", "libcudart.so.12"];
 
@@ -25,10 +26,11 @@ macro_rules! built {
     };
 }
 
-static SHIMS: [(&str, &[u8]); 6] = [
+static SHIMS: [(&str, &[u8]); 7] = [
     built!("libcuda.so.1"),
     built!("libcudart.so.13"),
     built!("libcudart.so.12"),
+    built!("liblineinfo.so"),
     built!("runtime-12/libcudart_static.a"),
     built!("runtime-13/libcudart_static.a"),
     (KEEP_PTX, include_bytes!("../../../shim/keep-ptx.sh")),
@@ -97,7 +99,7 @@ fn fill(folder: &Path, core: &[u8], version: u32) -> io::Result<PathBuf> {
         }
     }
     let (own, runtime) = (folder.join(format!("runtime-{version}")), format!("libcudart.so.{version}"));
-    let shared = [CORE, DRIVER, KEEP_PTX].into_iter().chain(RUNTIMES).map(|name| (name, name));
+    let shared = [CORE, DRIVER, KEEP_PTX, LINEINFO].into_iter().chain(RUNTIMES).map(|name| (name, name));
     for (link, target) in shared.chain([("libcuda.so", DRIVER), ("libcudart.so", &runtime)]) {
         let made = symlink(Path::new("..").join(target), own.join(link));
         made.or_else(|error| if own.join(link).exists() { Ok(()) } else { Err(error) })?;
