@@ -42,6 +42,13 @@ fn all_warps_at_a_barrier_reduce_or_none_does() {
 }
 
 #[test]
+fn a_mask_may_name_lanes_that_only_decide_to_exit() {
+    let body = "setp.ge.u32 p, t, 2; @p bra PAST; st.shared.u32 [own], t; bar.warp.sync -1;
+        PAST: setp.ge.u32 p, t, ?; @p bra END; st.global.u32 [mine], t; END:";
+    pair(ONE_WARP, body, ["1", "3"], "lanes 0x00000004, which skip it");
+}
+
+#[test]
 fn a_mask_names_its_caller() {
     pair(ONE_WARP, "@first bar.warp.sync ?;", ["1", "0"], "leaves it out");
 }

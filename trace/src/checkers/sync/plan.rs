@@ -48,8 +48,12 @@ pub(super) fn plans(code: &KernelCode) -> Vec<Plan> {
         for site in pcs.clone().filter_map(|pc| code.site(pc)) {
             if plans[site.pc].meeting.is_some() || callees_meet && calls_code(&site) {
                 let rejoins = rejoins.get_or_insert_with(|| Rejoins::new(site.body, awaited.contains(id)));
-                let found: Vec<_> =
-                    rejoins.of(site.pc - pcs.start).into_iter().map(|index| pcs.start + index).collect();
+                let mut found = rejoins.of(site.pc - pcs.start);
+                // A mask may name lanes that exit, however much they work out on the way.
+                if matches!(plans[site.pc].meeting, Some(Meeting::Collective { .. })) {
+                    found = rejoins.first_effects(found);
+                }
+                found.iter_mut().for_each(|index| *index += pcs.start);
                 found.iter().for_each(|&pc| plans[pc].is_rejoin = true);
                 plans[site.pc].rejoins = found;
             }

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use ptxemu_parser::cfg::Cfg;
 use ptxemu_parser::ir::{Body, Opcode};
+use rustc_hash::FxHashSet;
 
 /// Finds where the lanes that pass an instruction by join those that run it.
 pub(super) struct Rejoins<'a> {
@@ -78,6 +79,34 @@ impl<'a> Rejoins<'a> {
             joins.push(instruction + 1);
         }
         joins
+    }
+
+    /// The first instructions from these on by which another thread could tell that a lane hasn't exited.
+    pub(super) fn first_effects(&self, mut starts: Vec<usize>) -> Vec<usize> {
+        let (blocks, mut seen, mut effects) = (self.cfg.blocks(), FxHashSet::default(), Vec::new());
+        while let Some(start) = starts.pop() {
+            if start >= self.body.instructions.len() || !seen.insert(start) {
+                continue;
+            }
+            let block = &blocks[self.cfg.block_of(start)];
+            match (start..block.instructions.end).find(|&it| has_effect(self.body, it, self.returns_to_work))
+            {
+                Some(effect) => effects.push(effect),
+                None => starts.extend(block.successors.iter().map(|&next| blocks[next].instructions.start)),
+            }
+        }
+        effects
+    }
+}
+
+fn has_effect(body: &Body, instruction: usize, returns_to_work: bool) -> bool {
+    use Opcode::*;
+    match body.instructions[instruction].opcode() {
+        Some(Ret) => returns_to_work,
+        Some(St | Atom | Red | Cp | Sust | Sured | Multimem | Mbarrier | Tensormap | Call) => true,
+        Some(Bar | Barrier | Shfl | Vote | Match | Redux | Elect) => true,
+        Some(Ldmatrix | Stmatrix | Movmatrix | Wmma | Mma | Wgmma) => true,
+        _ => false,
     }
 }
 
