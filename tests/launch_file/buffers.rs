@@ -42,7 +42,6 @@ fn launches_repeat_in_order_over_the_same_memory() {
         BUMP,
         r#"outputs = ["x", "calls"]
         buffers.x = { type = "u32", len = 2000, init = "iota" }
-        buffers.idle = { type = "u32", len = 2000, init = "random" }
         launch = [
             { grid = [2], block = [3], args = ["x+7996"], repeat = 4 },
             { grid = 1, block = 1, args = ["x"], repeat = 0 },
@@ -52,7 +51,6 @@ fn launches_repeat_in_order_over_the_same_memory() {
     assert_eq!(words(&run, "x")[1997..], [1997, 1998 + 10, 1999 + 24]);
     assert_eq!(words(&run, "calls"), [134]);
     assert_eq!(run.outputs().map(|(name, _)| name).collect::<Vec<_>>(), ["x", "calls"]);
-    assert_eq!([run.has_changed("x"), run.has_changed("idle")], [true, false]);
 }
 
 #[test]

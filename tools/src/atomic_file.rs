@@ -11,7 +11,7 @@ use crate::{Error, Result};
 /// A file that is written beside its place, and moved there by [`commit`](Self::commit). Dropped before
 /// that, it leaves whatever was there. A pipe or a device is written directly.
 #[derive(Debug)]
-pub struct AtomicFile {
+pub(crate) struct AtomicFile {
     file: File,
     path: PathBuf,
     /// The temporary file, and the one that it will replace once links are followed.
@@ -20,10 +20,7 @@ pub struct AtomicFile {
 
 impl AtomicFile {
     /// Starts a file that will be at `path`.
-    ///
-    /// # Errors
-    /// If nothing can be written there.
-    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
+    pub(crate) fn create(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         Self::open(path).map_err(|error| Error::writing(path, error))
     }
@@ -48,18 +45,12 @@ impl AtomicFile {
     }
 
     /// A handle that writes to it. It has no buffer.
-    ///
-    /// # Errors
-    /// If the process has too many open files.
-    pub fn writer(&self) -> Result<File> {
-        self.file.try_clone().map_err(|error| self.error(error))
+    pub(crate) fn writer(&self) -> Result<File> {
+        self.file.try_clone().map_err(|error| Error::writing(&self.path, error))
     }
 
     /// Puts the file in its place, if all the writing went well.
-    ///
-    /// # Errors
-    /// If it didn't, or the file can't be moved.
-    pub fn commit(self, written: io::Result<()>) -> Result<()> {
+    pub(crate) fn commit(self, written: io::Result<()>) -> Result<()> {
         let Self { path, pending, .. } = self;
         let persist = |(temporary, target): (TempPath, _)| Ok(temporary.persist(target)?);
         written.and_then(|()| pending.map_or(Ok(()), persist)).map_err(|error| Error::writing(&path, error))
@@ -69,10 +60,6 @@ impl AtomicFile {
     pub(crate) fn finish_with(mut self, parts: &[&[u8]]) -> Result<()> {
         let written = parts.iter().try_for_each(|part| self.file.write_all(part));
         self.commit(written)
-    }
-
-    fn error(&self, cause: io::Error) -> Error {
-        Error::writing(&self.path, cause)
     }
 }
 

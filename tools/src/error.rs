@@ -43,21 +43,21 @@ struct Details {
 
 impl Error {
     /// An error in the input, about no particular line.
-    pub fn new(message: impl Into<String>) -> Self {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
         let (kind, message) = (ErrorKind::Input, message.into());
         Self(Box::new(Details { kind, message, place: None, notes: Vec::new(), fault: None }))
     }
 
     /// Adds a fact below the message.
     #[must_use]
-    pub fn note(mut self, note: impl Into<String>) -> Self {
+    pub(crate) fn note(mut self, note: impl Into<String>) -> Self {
         self.0.notes.push((Level::NOTE, note.into()));
         self
     }
 
     /// Adds advice below the message.
     #[must_use]
-    pub fn help(mut self, help: impl Into<String>) -> Self {
+    pub(crate) fn help(mut self, help: impl Into<String>) -> Self {
         self.0.notes.push((Level::HELP, help.into()));
         self
     }
@@ -78,7 +78,7 @@ impl Error {
     }
 
     /// As it displays, but in a terminal's colours.
-    pub fn styled(&self) -> String {
+    pub(crate) fn styled(&self) -> String {
         self.render(&Renderer::styled())
     }
 

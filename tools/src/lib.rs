@@ -52,18 +52,22 @@ pub use ptxemu_emulator as emulator;
 pub use ptxemu_parser as parser;
 pub use ptxemu_trace as trace;
 
-pub use atomic_file::AtomicFile;
 pub use data::{Array, Element, ElementType};
 pub use diff::diff;
 pub use emulator::{Options, Policy};
 pub use error::{Error, ErrorKind, Result};
-pub use guess::Guess;
 pub use html::HtmlReport;
-pub use launch_file::{Flags, LaunchFile};
+pub use launch_file::LaunchFile;
+#[doc(hidden)]
 pub use modules::Modules;
-pub use names::{demangle, nearest};
+pub use names::demangle;
 pub use plugin::LoadedPlugin;
 pub use ptx::Ptx;
 pub use report::Report;
 pub use run::{Launched, Run};
 pub use timeline::Timeline;
+
+use atomic_file::AtomicFile;
+use guess::Guess;
+use launch_file::Flags;
+use names::nearest;

@@ -32,7 +32,7 @@ fn demangle_with(name: &str, options: &DemangleOptions) -> String {
 }
 
 /// The known name that `written` is most likely a misspelling of, if any is close.
-pub fn nearest<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn nearest<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let (written, allowed) = (written.to_lowercase(), (written.len() / 3).clamp(1, 4));
     let distance = |name: &str| {
         let name = name.to_lowercase();

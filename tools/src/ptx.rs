@@ -20,10 +20,11 @@ pub struct Ptx {
 }
 
 impl Ptx {
-    /// Reads and parses a file of text, or compiled code with one module. [`Modules`] takes any number.
+    /// Reads and parses a file of text, or compiled code that holds PTX. If that has several modules, a path such
+    /// as `app#2` names one.
     ///
     /// # Errors
-    /// If it can't be read, or isn't PTX.
+    /// If it can't be read, or isn't PTX, or it is unclear which module is meant.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         Modules::load(path)?.only().cloned()
     }

@@ -53,7 +53,7 @@ pub struct Launched {
     /// The numbers of the blocks that it ran, unless it ran the whole grid.
     pub only_blocks: Option<Range<u64>>,
     /// How many more times the launch file repeats it, or its oldest ancestor.
-    pub repeats_left: u32,
+    pub(crate) repeats_left: u32,
     /// Its wall time, lowering and generators included.
     pub time: Duration,
     /// PTX instructions executed, counted once for each warp.
@@ -70,6 +70,7 @@ pub struct Launched {
 
 impl Launched {
     /// Whether it began. One that the device refused didn't, and the analyzers still hold the one before.
+    #[doc(hidden)]
     pub fn began(&self) -> bool {
         self.result.as_ref().err().is_none_or(|error| error.fault().is_some())
     }
@@ -172,7 +173,7 @@ impl Run {
     }
 
     /// Whether [`only_blocks`](Self::only_blocks) leaves any block out.
-    pub fn is_partial(&self) -> bool {
+    pub(crate) fn is_partial(&self) -> bool {
         self.launches.iter().any(|(_, launch)| launch.partial_blocks().is_some())
     }
 
@@ -266,7 +267,7 @@ impl Run {
 
     /// Whether a buffer holds anything but what the launch file put there. A symbol that it didn't fill
     /// counts as changed, and a name that it doesn't have as unchanged.
-    pub fn has_changed(&self, name: &str) -> bool {
+    pub(crate) fn has_changed(&self, name: &str) -> bool {
         self.plan.buffers.get(name).is_some_and(|index| {
             let Buffer { contents, home, .. } = &self.plan.buffers.list[index];
             *home == Home::UnfilledSymbol || !contents.is_in(self.array(index).bytes())

@@ -229,10 +229,8 @@ enum Reconverge {
 
 impl BareArgs {
     pub(super) fn flags(&self) -> Flags {
-        let mut flags = Flags::default();
-        (flags.grid, flags.block, flags.cluster) = (self.grid, self.block, self.cluster);
-        (flags.shared, flags.cooperative, flags.args) = (self.shared, self.cooperative, self.args.clone());
-        flags
+        let Self { grid, block, cluster, shared, cooperative, .. } = *self;
+        Flags { grid, block, cluster, shared, cooperative, args: self.args.clone() }
     }
 }
 

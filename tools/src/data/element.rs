@@ -3,19 +3,24 @@
 use std::fmt;
 
 use half::{bf16, f16};
+use sealed::FromLowBits;
 
 use super::Number;
 use crate::names::unknown;
 use crate::parser::ir::Type;
 use crate::{Error, Result};
 
-/// A Rust type that an [`Array`](crate::Array) can be read as.
-pub trait Element: Copy {
+/// A Rust type that an [`Array`](crate::Array) can be read as: a primitive, or `f16` or `bf16` of the crate `half`.
+/// No other crate can implement it.
+pub trait Element: Copy + FromLowBits {
     /// The element type that it stands for.
     const TYPE: ElementType;
+}
 
-    /// The value that the low bits of `bits` hold.
-    fn from_low_bits(bits: u64) -> Self;
+mod sealed {
+    pub trait FromLowBits {
+        fn from_low_bits(bits: u64) -> Self;
+    }
 }
 
 macro_rules! element_types {
@@ -46,7 +51,9 @@ macro_rules! element_types {
 
         $(impl Element for $rust {
             const TYPE: ElementType = ElementType::$variant;
+        }
 
+        impl FromLowBits for $rust {
             fn from_low_bits(bits: u64) -> Self {
                 Self::from_le_bytes((bits as $bits).to_le_bytes())
             }

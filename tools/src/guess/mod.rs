@@ -30,27 +30,23 @@ const USUAL_SHARED_BYTES: u32 = 48 << 10;
 
 /// A complete launch, made from one that leaves things out.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Guess {
+pub(crate) struct Guess {
     /// What was given, and what was assumed.
-    pub flags: Flags,
+    pub(crate) flags: Flags,
     /// What was assumed.
-    pub assumed: Flags,
+    pub(crate) assumed: Flags,
     /// Why each launch that was tried in vain failed, the likeliest first.
-    pub rejected: Vec<Error>,
+    pub(crate) rejected: Vec<Error>,
     /// Whether every launch that was tried failed. The guess is then the likeliest of them.
-    pub failed: bool,
+    pub(crate) failed: bool,
     /// The `.const` variables that the kernel reads and only its host program would fill. They hold zeros.
-    pub unfilled: Vec<String>,
+    pub(crate) unfilled: Vec<String>,
 }
 
 impl Guess {
     /// Fills in whatever `given` lacks. If that includes the arguments, short trial runs are made with
     /// `options`. The guess is the same every time, but nothing says that the kernel's author meant it.
-    ///
-    /// # Errors
-    /// If the module or the given arguments can't be used, or a parameter is a tensor map.
-    pub fn new(ptx: &Ptx, kernel: FunctionId, given: &Flags, options: &Options) -> Result<Self> {
+    pub(crate) fn new(ptx: &Ptx, kernel: FunctionId, given: &Flags, options: &Options) -> Result<Self> {
         let module = ptx.module();
         let loaded =
             Device::new(options.clone()).load(Arc::clone(module)).map_err(|error| explain(error, ptx))?;

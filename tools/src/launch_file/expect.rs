@@ -136,6 +136,7 @@ impl LaunchFile {
     ///
     /// # Errors
     /// For the first that isn't.
+    #[doc(hidden)]
     pub fn check_expected_files(&self) -> Result<()> {
         let arrays = self.plan.expectations.iter().filter_map(|each| match &each.wanted {
             Wanted::File(path) => Some((path, &each.place)),

@@ -18,28 +18,18 @@ use crate::{Array, ElementType, Error, Ptx, Result};
 /// One launch in the command line's terms. [`Guess`](crate::Guess) fills in what it leaves out.
 /// It displays as flags that a POSIX shell reads back.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Flags {
-    /// `--grid`
-    pub grid: Option<Dim3>,
-    /// `--block`
-    pub block: Option<Dim3>,
-    /// `--cluster`
-    pub cluster: Option<Dim3>,
-    /// `--shared`
-    pub shared: Option<u32>,
-    /// `--cooperative`
-    pub cooperative: bool,
-    /// Each `--arg`.
-    pub args: Vec<String>,
+pub(crate) struct Flags {
+    pub(crate) grid: Option<Dim3>,
+    pub(crate) block: Option<Dim3>,
+    pub(crate) cluster: Option<Dim3>,
+    pub(crate) shared: Option<u32>,
+    pub(crate) cooperative: bool,
+    pub(crate) args: Vec<String>,
 }
 
 impl Flags {
     /// Reads `X[,Y[,Z]]`.
-    ///
-    /// # Errors
-    /// If it is anything else, or a size is 0.
-    pub fn parse_sizes(text: &str) -> Result<Dim3> {
+    pub(crate) fn parse_sizes(text: &str) -> Result<Dim3> {
         let size =
             |each: &str| each.trim().parse().map_err(|_| Error::new(format!("`{each}` is not a size")));
         dim3(&text.split(',').map(size).collect::<Result<Vec<_>>>()?)
@@ -75,10 +65,7 @@ impl fmt::Display for Flags {
 impl LaunchFile {
     /// One launch of a kernel. A grid or a block that `flags` leaves out has the size 1, and every buffer
     /// is an output.
-    ///
-    /// # Errors
-    /// If the arguments don't suit the kernel.
-    pub fn from_flags(ptx: &Ptx, kernel: FunctionId, flags: &Flags) -> Result<Self> {
+    pub(crate) fn from_flags(ptx: &Ptx, kernel: FunctionId, flags: &Flags) -> Result<Self> {
         let (module, mut buffers) = (ptx.module(), Buffers::default());
         check_count(module, &module[kernel], flags.args.len())?;
         let given = flags.args.iter().zip(&module[kernel].parameters).enumerate();

@@ -15,7 +15,7 @@ use std::sync::Arc;
 pub(crate) use argument::Argument;
 pub(crate) use bounds::Referee;
 pub(crate) use buffers::{Buffer, Buffers, Home};
-pub use flags::Flags;
+pub(crate) use flags::Flags;
 #[cfg(has_exec)]
 pub(crate) use update::quoted;
 
@@ -93,7 +93,7 @@ impl LaunchFile {
     }
 
     /// How many launches it makes, repeats included.
-    pub fn launch_count(&self) -> u64 {
+    pub(crate) fn launch_count(&self) -> u64 {
         self.plan.steps.iter().map(|step| u64::from(step.repeat)).sum()
     }
 
