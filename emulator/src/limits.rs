@@ -22,7 +22,9 @@ pub(crate) const MULTIPROCESSOR_BLOCKS: u64 = 32;
 pub(crate) const MULTIPROCESSOR_WARPS: u64 = 64;
 
 pub(crate) const CALL_DEPTH: u32 = 4096;
-/// The register files of a block, in all of its calls.
+/// The registers and stacks of a cluster, in all of its calls.
+pub(crate) const CALL_BYTES: usize = 512 << 20;
+/// The register file of one function.
 pub(crate) const REGISTER_BYTES: usize = 512 << 20;
 /// What one launch may print.
 pub(crate) const PRINTED_BYTES: u64 = 256 << 20;

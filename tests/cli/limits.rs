@@ -106,20 +106,52 @@ fn the_shape_of_a_launch() {
     }
 }
 
+/// A kernel that never stops calling, with these statements before and after each call.
+fn recursion(before: &str, after: &str) -> String {
+    let function = format!(".func f() {{ .reg .b32 v<300>; {before} bar.sync 0; call f; {after} ret; }}");
+    format!(".shared .b32 s; {function} {}", kernel("call f;"))
+}
+
+fn recursion_with_many_registers() -> String {
+    let each =
+        |statement: &str| (0..300).map(|nth| statement.replace('N', &nth.to_string())).collect::<String>();
+    recursion(&each("mov.u32 vN, %clock;"), &each("st.shared.u32 [s], vN;"))
+}
+
+fn recursion_with_a_large_stack() -> String {
+    recursion(".local .b8 x[100000]; st.local.u8 [x], 1;", "")
+}
+
 #[test]
 fn endless_recursion() {
-    let keeps = |count| (0..count).map(|nth| format!("mov.u32 v{nth}, %clock;")).collect::<String>();
-    let uses = |count| (0..count).map(|nth| format!("st.shared.u32 [s], v{nth};")).collect::<String>();
-    for (before, after, words) in [
-        (String::new(), String::new(), "calls are 4096 deep; the limits are 4096 calls"),
-        (keeps(300), uses(300), "512 MiB of registers"),
-        (".local .b8 x[100000]; st.local.u8 [x], 1;".into(), String::new(), "the limit of 512 KiB"),
+    for (text, words) in [
+        (recursion("", ""), "calls are 4096 deep; the limits are 4096 calls"),
+        (recursion_with_many_registers(), "512 MiB of registers and stacks"),
+        (recursion_with_a_large_stack(), "the limit of 512 KiB"),
     ] {
-        let function = format!(
-            ".shared .b32 s; .func f() {{ .reg .b32 v<300>; {before} bar.sync 0; call f; {after} ret; }}"
-        );
-        refuses_module(&format!("{function} {}", kernel("call f;")), "--grid 1 --block 1024", 1, words);
+        refuses_module(&text, "--grid 1 --block 1024", 1, words);
     }
+}
+
+#[test]
+fn endless_recursion_takes_no_more_on_many_threads_or_with_a_gang_for_each_warp() {
+    let folder = Folder::with_kernel(&recursion_with_many_registers());
+    for launch in ["--grid 64 --threads 32", "--grid 1 --reconverge ipdom"] {
+        refuses(
+            &folder,
+            &format!("k.ptx --analyze none --block 1024 {launch}"),
+            1,
+            "512 MiB of registers and stacks",
+        );
+    }
+    refuses_module(&recursion_with_a_large_stack(), "--grid 1 --block 1024 --reconverge ipdom", 1, "512 KiB");
+}
+
+#[test]
+fn endless_recursion_in_a_cluster() {
+    let text =
+        recursion(".local .b8 x[1000]; st.local.u8 [x], 1;", "").replace("k()", "k() .reqnctapercluster 8");
+    refuses_module(&text, "--grid 8 --block 1024", 1, "512 MiB of registers and stacks");
 }
 
 #[test]

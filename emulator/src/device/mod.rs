@@ -210,6 +210,7 @@ impl Device {
                 family,
                 workspace,
                 printed_bytes: family.printed_bytes.into(),
+                descent: Default::default(),
             };
             progress.blocks_done.store(0, Relaxed);
             progress

@@ -1,9 +1,10 @@
 //! Calls and returns.
 
+use super::Stop;
+use super::frames::FrameId;
 use super::paths::Path;
 use super::policy::Fork;
 use super::runner::{Halt, Ran, Runner};
-use super::{Stop, descent};
 use crate::lanes::{Simd, Slot};
 use crate::program::{Block, Function};
 use crate::{FaultKind, limits};
@@ -11,22 +12,13 @@ use crate::{FaultKind, limits};
 impl<S: Simd> Runner<'_, S> {
     #[inline(always)]
     pub(super) fn call(&mut self, path: &Path, block: &Block, function: u32) -> Ran {
+        let halt = |stop| Halt { stop, frame: path.frame, pc: block.exit_pc };
         let entered =
             self.flow.frames.enter(self.cx.grid.program, (path.frame, path.block), function, path.mask);
-        let Some((frame, is_new)) = entered else {
-            let (depth, most, registers) = (path.depth, limits::CALL_DEPTH, limits::REGISTER_BYTES >> 20);
-            let message = format!(
-                "calls are {depth} deep; the limits are {most} calls and {registers} MiB of registers for a block"
-            );
-            let stop = Stop::new(FaultKind::StackOverflow, path.mask.first(), message);
-            return Err(Halt { stop, frame: path.frame, pc: block.exit_pc });
-        };
+        let (frame, is_new) = entered.ok_or_else(|| halt(too_deep(path)))?;
         let caller = self.cx.lanes.clone();
         if is_new {
-            descent::wait_for_turn(
-                path.depth,
-                self.flow.frames.register_bytes + self.cx.memory.local.bytes().len(),
-            );
+            self.find_room(path, frame).map_err(halt)?;
             self.prologue(frame)?;
         }
         self.switch_to(frame, path.mask);
@@ -41,6 +33,24 @@ impl<S: Simd> Runner<'_, S> {
         Ok(())
     }
 
+    /// Sees whether the gang may have the frame that it has just been given, and waits if others should go first.
+    #[cold]
+    fn find_room(&self, path: &Path, frame: FrameId) -> Result<(), Stop> {
+        let (grid, frames) = (self.cx.grid, &self.flow.frames);
+        // Only a recursion can make stacks grow for ever, so other calls may have all that a GPU gives them.
+        let recursive = frames.is_recursive(frame);
+        let stacks = if recursive { self.cx.memory.local.bytes().len() } else { 0 };
+        let bytes = frames.register_bytes - frames[frame].registers.bytes() + stacks;
+        if bytes > limits::CALL_BYTES / grid.gangs_in_cluster() {
+            return Err(too_deep(path));
+        } else if recursive
+            && grid.descent.wait_for_turn(grid.shape.unit_of(self.cx.block_id), bytes).is_err()
+        {
+            return Err(Stop::new(FaultKind::Interrupted, path.mask.first(), "an earlier block has faulted"));
+        }
+        Ok(())
+    }
+
     pub(super) fn call_pointers(&mut self, path: &Path, block: &Block) -> Ran {
         let (program, operands) = (self.cx.grid.program, &block.exit_operands);
         let Some((&pointer, arguments)) = operands.inputs().split_last() else { return Ok(()) };
@@ -50,11 +60,8 @@ impl<S: Simd> Runner<'_, S> {
                 && function.results.iter().copied().eq(operands.outputs().iter().map(class))
         };
         let sides = self.sides_by(pointer, |lane, address| {
-            let why = match program
-                .addresses
-                .binary_search_by_key(&address, |it| it.0)
-                .map(|at| program.addresses[at].1)
-            {
+            let known = program.addresses.binary_search_by_key(&address, |&(address, _)| address);
+            let why = match known.map(|at| program.addresses[at].1) {
                 Ok(index) if fits(&program.functions[index as usize]) => return Ok(index),
                 Ok(_) => "is a function whose parameters differ from the call's",
                 Err(_) => "isn't a function of this module",
@@ -91,4 +98,15 @@ impl<S: Simd> Runner<'_, S> {
         }
         self.send(Path { frame, depth: path.depth - 1, ..*path }, call.next);
     }
+}
+
+#[cold]
+fn too_deep(path: &Path) -> Stop {
+    let (depth, most, memory) = (path.depth, limits::CALL_DEPTH, limits::CALL_BYTES >> 20);
+    let limits = format!("{most} calls and {memory} MiB of registers and stacks for a block or a cluster");
+    Stop::new(
+        FaultKind::StackOverflow,
+        path.mask.first(),
+        format!("calls are {depth} deep; the limits are {limits}"),
+    )
 }

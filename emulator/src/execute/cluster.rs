@@ -70,7 +70,7 @@ impl Cluster {
         let blocks = grid.shape.cluster.volume() as u32;
         let block = |_| Block {
             id: Dim3::default(),
-            gangs: grid.geometries.iter().map(|_| Gang::new(grid)).collect(),
+            gangs: grid.geometries.iter().map(|geometry| Gang::new(grid, geometry)).collect(),
             barriers: Barriers::new(grid.shape.block.volume().div_ceil(32) as u32 * grid.shape.pack),
             gangs_left: 0,
         };

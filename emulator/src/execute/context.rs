@@ -1,3 +1,5 @@
+//! What an operation is given, and how it stops.
+
 use ptxemu_trace::{Dim3, TraceGenerator};
 
 use super::Grid;

@@ -6,7 +6,7 @@ use std::ops::Index;
 
 use smallvec::SmallVec;
 
-use crate::lanes::{GANG_LANES, Mask, RegisterFile};
+use crate::lanes::{Mask, RegisterFile};
 use crate::limits;
 use crate::program::{BlockId, Program};
 
@@ -31,16 +31,13 @@ pub(super) struct Frames {
     /// By function.
     idle: Vec<Vec<FrameId>>,
     pub register_bytes: usize,
-    /// The gang's share of the limit on those.
-    room: usize,
 }
 
 impl Frames {
     pub(super) const KERNEL: FrameId = 0;
 
-    pub(super) fn new(program: &Program, block_threads: u64) -> Self {
-        let room = limits::REGISTER_BYTES / (block_threads as usize).div_ceil(GANG_LANES);
-        let mut frames = Self { room, ..Self::default() };
+    pub(super) fn new(program: &Program) -> Self {
+        let mut frames = Self::default();
         frames.add(program, 0);
         frames
     }
@@ -60,7 +57,7 @@ impl Frames {
     }
 
     /// The frame for a call by these lanes, and whether it is new and needs its prologue.
-    /// `None` if the stack has no room.
+    /// `None` if it would be too deep.
     pub(super) fn enter(
         &mut self,
         program: &Program,
@@ -81,9 +78,7 @@ impl Frames {
             None => {
                 let idle = self.idle.get_mut(function as usize).and_then(Vec::pop);
                 is_new = idle.is_none();
-                if is_new && self.register_bytes > self.room {
-                    return None;
-                }
+
                 let id = idle.unwrap_or_else(|| self.add(program, function));
                 self.frames[caller.0 as usize].callees.push(id);
                 id
@@ -122,6 +117,11 @@ impl Frames {
     pub(super) fn callers(&self, id: FrameId) -> impl Iterator<Item = (FrameId, BlockId)> {
         let caller = |id: FrameId| (id != Self::KERNEL).then(|| self[id].caller);
         std::iter::successors(caller(id), move |&(id, _)| caller(id))
+    }
+
+    /// Whether a frame's function is among its own callers.
+    pub(super) fn is_recursive(&self, id: FrameId) -> bool {
+        self.callers(id).any(|(caller, _)| self[caller].function == self[id].function)
     }
 
     pub(super) fn registers(&self) -> impl Iterator<Item = &RegisterFile> {

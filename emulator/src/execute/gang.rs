@@ -8,7 +8,7 @@ use super::paths::{Path, Paths};
 use super::policy::Keys;
 use super::polls::Polls;
 use super::waits::Gathering;
-use crate::lanes::{LiveSet, Mask};
+use crate::lanes::{Geometry, LiveSet, Mask};
 use crate::memory::LocalMemory;
 
 pub(super) struct Gang {
@@ -36,18 +36,18 @@ pub(super) struct Flow {
 }
 
 impl Gang {
-    pub(super) fn new(grid: &Grid<'_>) -> Self {
+    pub(super) fn new(grid: &Grid<'_>, geometry: &Geometry) -> Self {
         let paths = Paths { keys: Keys::for_policy(grid.options.policy), ..Paths::default() };
         let (polls, gathering) = Default::default();
         let flow = Flow {
             paths,
             detours: Vec::new(),
-            frames: Frames::new(grid.program, grid.shape.block.volume()),
+            frames: Frames::new(grid.program),
             polls,
             gathering,
             prepared: false,
         };
-        let (local, groups) = (LocalMemory::new(grid.options.filler()), Groups::default());
+        let (local, groups) = (LocalMemory::new(geometry, grid.options.filler()), Groups::default());
         Self { flow, local, groups, alive: Mask::NONE, living: 0, polled: 0, warp_instructions: 0, slept: 0 }
     }
 

@@ -2,75 +2,20 @@
 
 use std::any::Any;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Instant;
+use std::sync::atomic::AtomicU64;
 
-use ptxemu_trace::{Dim3, KernelCode, TraceGenerator};
+use ptxemu_trace::{KernelCode, TraceGenerator};
 
-use super::Counts;
-use super::stall::Stalls;
+use super::descent::Descent;
+use super::queue::Queue;
 use super::worker::{Worker, Yield};
+use super::{Counts, Shape};
 use crate::device::{Family, Pool};
-use crate::lanes::{GANG_LANES, Geometry, WARP};
+use crate::lanes::{Geometry, WARP};
 use crate::lower::Link;
 use crate::memory::DeviceMemory;
 use crate::program::Program;
-use crate::{Fault, Options, limits};
-
-/// The sizes of a launch, checked against the limits.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Shape {
-    pub grid: Dim3,
-    pub block: Dim3,
-    pub cluster: Dim3,
-    /// Whether the launch or the kernel gave the cluster's size.
-    pub explicit_cluster: bool,
-    pub dynamic_shared_bytes: u32,
-    /// Static and dynamic together.
-    pub shared_bytes: u32,
-    pub cooperative: bool,
-    /// How many neighbouring blocks share a gang, and count as one cluster for the workers.
-    pub pack: u32,
-}
-
-impl Shape {
-    /// The grid, counted in clusters.
-    #[inline(always)]
-    pub(crate) fn clusters(&self) -> Dim3 {
-        let Self { grid, cluster, .. } = *self;
-        if cluster == Dim3::ONE {
-            grid
-        } else {
-            Dim3::new(grid.x / cluster.x, grid.y / cluster.y, grid.z / cluster.z)
-        }
-    }
-
-    /// The grid, counted in what workers take: clusters or packs.
-    #[inline(always)]
-    pub(crate) fn units(&self) -> Dim3 {
-        if self.pack == 1 {
-            self.clusters()
-        } else {
-            Dim3 { x: self.grid.x.div_ceil(self.pack), ..self.grid }
-        }
-    }
-
-    /// Has small blocks share a gang, if that is worth it.
-    pub(crate) fn pack_blocks(&mut self) {
-        let (threads, lanes) = (self.block.volume(), self.block.x.next_multiple_of(WARP as u32));
-        if threads == self.block.x.into()
-            && lanes <= 2 * WARP as u32
-            && self.grid.x > 1
-            && self.cluster == Dim3::ONE
-        {
-            self.pack = GANG_LANES as u32 / lanes;
-        }
-    }
-
-    pub(crate) fn resident_clusters(&self) -> u64 {
-        limits::resident_blocks(self.block, self.shared_bytes) / self.cluster.volume()
-    }
-}
+use crate::{Fault, Options};
 
 /// The generators that want an instruction's events, as bits.
 #[derive(Clone, Copy, Default)]
@@ -98,49 +43,7 @@ pub(crate) struct Grid<'a> {
     /// The address of a cooperative launch's workspace, or 0.
     pub workspace: u64,
     pub printed_bytes: AtomicU64,
-}
-
-/// Hands out clusters in order, since later ones may wait for earlier ones.
-pub(super) struct Queue {
-    next: AtomicU64,
-    clusters: u64,
-    /// How many a worker takes at once.
-    batch: u64,
-    workers: u64,
-    /// The lowest cluster that has faulted. Those before it still run, so that the same fault is told every time.
-    first_fault: AtomicU64,
-    pub started: Instant,
-    pub stalls: Stalls,
-}
-
-impl Queue {
-    pub(super) fn claim(&self) -> Range<u64> {
-        let first = self.next.fetch_add(self.batch, Relaxed).min(self.clusters);
-        first..(first + self.batch).min(self.clusters)
-    }
-
-    /// How many clusters each worker holds if all of them run at once.
-    pub(super) fn fair_share(&self) -> u64 {
-        self.clusters.div_ceil(self.workers)
-    }
-
-    #[inline(always)]
-    pub(super) fn first_fault(&self) -> u64 {
-        self.first_fault.load(Relaxed)
-    }
-
-    #[inline(always)]
-    pub(super) fn is_wanted(&self, cluster: u64) -> bool {
-        cluster < self.first_fault()
-    }
-
-    pub(super) fn has_failed(&self) -> bool {
-        self.first_fault() != u64::MAX
-    }
-
-    pub(super) fn fail(&self, cluster: u64) {
-        self.first_fault.fetch_min(cluster, Relaxed);
-    }
+    pub descent: Descent,
 }
 
 impl Grid<'_> {
@@ -152,28 +55,14 @@ impl Grid<'_> {
         generators: &mut [&mut dyn TraceGenerator],
     ) -> (Counts, Vec<u8>, Option<Box<Fault>>) {
         let clusters = units.end - units.start;
-        let helpers = if clusters <= 1 || self.program.uses_device_runtime || self.options.schedule.is_some()
-        {
-            0
-        } else {
-            (pool.threads() as u64).min(clusters) - 1
-        };
+        let keeps_order = self.program.uses_device_runtime || self.options.schedule.is_some();
+        let helpers =
+            if clusters <= 1 || keeps_order { 0 } else { (pool.threads() as u64).min(clusters) - 1 };
         let fork_all = |_| generators.iter().map(|generator| generator.fork()).collect::<Option<Vec<_>>>();
         let mut forks: Vec<_> = (0..helpers).map_while(fork_all).collect();
         let workers = forks.len() as u64 + 1;
-        let queue = Queue {
-            next: AtomicU64::new(units.start),
-            clusters: units.end,
-            batch: if self.program.polls && workers > 1 {
-                1
-            } else {
-                (clusters / (64 * workers)).clamp(1, 64)
-            },
-            workers,
-            first_fault: AtomicU64::new(u64::MAX),
-            started: Instant::now(),
-            stalls: Stalls::default(),
-        };
+        let queue = Queue::new(units, workers, self.program.polls);
+        self.descent.share_among(workers as usize * self.gangs_in_cluster());
         let mut yields = self.share_out(&queue, pool, generators, &mut forks);
         for forks in forks {
             generators
@@ -190,6 +79,10 @@ impl Grid<'_> {
         printed.sort_by_key(|(cluster, _)| *cluster);
         let fault = yields.into_iter().filter_map(|each| each.fault).min_by_key(|(cluster, _)| *cluster);
         (counts, printed.into_iter().flat_map(|(_, text)| text).collect(), fault.map(|(_, fault)| fault))
+    }
+
+    pub(super) fn gangs_in_cluster(&self) -> usize {
+        self.geometries.len() * self.shape.cluster.volume() as usize
     }
 
     /// Whether one pass of every warp through the code already takes longer than waking a thread.

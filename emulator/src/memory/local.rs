@@ -1,14 +1,18 @@
+//! The local space.
+
 use super::Storage;
-use crate::lanes::GANG_LANES;
+use crate::lanes::{Geometry, WARP};
 
 /// The stacks of a gang's threads. They grow upwards, interleaved in cells that hold any one access, so that all
 /// of them grow as one.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct LocalMemory {
     storage: Option<Storage>,
     /// The bytes of each stack that are in use, and held `filler` when the block began.
     depth: u32,
     filler: u8,
+    /// There are two to this power stacks: enough for every lane of the gang's warps.
+    lane_bits: u32,
 }
 
 impl LocalMemory {
@@ -16,14 +20,15 @@ impl LocalMemory {
     /// Stacks start here, so that no variable has the address 0.
     pub(crate) const FLOOR: u32 = Self::CELL;
 
-    pub(crate) fn new(filler: u8) -> Self {
-        Self { filler, ..Self::default() }
+    pub(crate) fn new(geometry: &Geometry, filler: u8) -> Self {
+        let lanes = geometry.threads.warps().count_ones() * WARP as u32;
+        Self { storage: None, depth: 0, filler, lane_bits: lanes.next_power_of_two().ilog2() }
     }
 
     /// Where a lane's byte lies in the storage.
     #[inline(always)]
-    pub(super) fn offset(lane: u32, address: u32) -> u32 {
-        (address / Self::CELL * GANG_LANES as u32 + lane) * Self::CELL + address % Self::CELL
+    pub(super) fn offset(&self, lane: u32, address: u32) -> u32 {
+        (((address / Self::CELL) << self.lane_bits) + lane) * Self::CELL + address % Self::CELL
     }
 
     #[inline(always)]
@@ -37,7 +42,9 @@ impl LocalMemory {
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {
-        self.storage.as_ref().map_or(&[], |storage| &storage.bytes()[..self.depth as usize * GANG_LANES])
+        self.storage
+            .as_ref()
+            .map_or(&[], |storage| &storage.bytes()[..(self.depth as usize) << self.lane_bits])
     }
 
     pub(crate) fn clear(&mut self) {
@@ -50,7 +57,7 @@ impl LocalMemory {
         if depth <= self.depth {
             return;
         }
-        let (used, needed) = (self.depth as usize * GANG_LANES, depth as usize * GANG_LANES);
+        let (used, needed) = ((self.depth as usize) << self.lane_bits, (depth as usize) << self.lane_bits);
         match &mut self.storage {
             Some(storage) if storage.len() >= needed => storage.bytes_mut()[used..needed].fill(self.filler),
             _ => {

@@ -140,7 +140,7 @@ impl Memory<'_> {
             write_affine(simd, offsets, (&geometry.x[warp], &geometry.y[warp]), &mut scratch.offsets[warp]);
         }
         if on_stack {
-            spread_over_stacks(lanes, 0, scratch);
+            spread_over_stacks(self.local, lanes, 0, scratch);
         }
         Some((Layout::Offsets(host), space))
     }
@@ -195,7 +195,7 @@ impl Memory<'_> {
         {
             return None;
         } else if space == Space::Local {
-            spread_over_stacks(lanes, (first - region.start) as u32, scratch);
+            spread_over_stacks(self.local, lanes, (first - region.start) as u32, scratch);
             return Some((Layout::Offsets(region.host), space));
         }
         scratch.survey = may_reuse.then_some(survey);
@@ -249,10 +249,10 @@ fn write_affine(simd: impl Simd, value: Affine, (x, y): (&Row<u32>, &Row<u32>), 
 
 /// Turns offsets from the place that lies `start` above the stack's floor into those of each lane's own cells.
 #[inline(always)]
-fn spread_over_stacks(lanes: &Lanes<'_>, start: u32, scratch: &mut Scratch) {
+fn spread_over_stacks(local: &LocalMemory, lanes: &Lanes<'_>, start: u32, scratch: &mut Scratch) {
     for warp in lanes.warps() {
         for (lane, offset) in (warp.index() as u32 * WARP as u32..).zip(&mut scratch.offsets[warp.index()]) {
-            *offset = LocalMemory::offset(lane, offset.wrapping_add(start + LocalMemory::FLOOR));
+            *offset = local.offset(lane, offset.wrapping_add(start + LocalMemory::FLOOR));
         }
     }
 }

@@ -207,7 +207,7 @@ impl<'a> Memory<'a> {
         // One that leaves its cell is misaligned, and is reported as that.
         let in_one_cell = size <= cell
             && (address % cell + size <= cell || !address.is_multiple_of(u64::from(request.align)));
-        let offset = || LocalMemory::offset(thread.lane as u32, address as u32) as usize;
+        let offset = || self.local.offset(thread.lane as u32, address as u32) as usize;
         (inside && in_one_cell && request.access != Access::Atomic)
             .then(|| self.local.start().wrapping_add(offset()))
     }

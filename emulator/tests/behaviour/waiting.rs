@@ -1,6 +1,8 @@
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use ptxemu_emulator::{FaultKind, Launch, Policy};
+use ptxemu_emulator::{Dim3, FaultKind, Launch, Policy};
+use ptxemu_trace::TraceGenerator;
 
 use crate::Bench;
 
@@ -120,4 +122,34 @@ fn a_lock_changes_hands_without_a_long_spin_each_time() {
 fn the_clock_moves_on_between_two_reads() {
     let body = "mov.u32 r0, %clock; mov.u32 r1, %clock; sub.u32 r1, r1, r0; st.u32 [data], r1;";
     assert_eq!(Bench::new(body).run(1, 1)[0], 4);
+}
+
+/// Workers take turns at a recursion this large, so the first must make way for those that it waits for.
+#[test]
+fn blocks_meet_at_the_bottom_of_a_deep_recursion() {
+    let function = ".func f(.reg .b64 at, .reg .b32 n) { .local .b8 x[1024]; .reg .b32 r; .reg .pred p; \
+        st.local.u8 [x], 1; setp.ne.u32 p, n, 0; sub.u32 r, n, 1; @p call f, (at, r); @p ret; \
+        red.add.u32 [at], 1; SPIN: ld.volatile.u32 r, [at]; setp.lt.u32 p, r, 4096; @p bra SPIN; ret; }";
+    let mut bench = Bench::with(function, "call f, (data, 40);", |options| options.threads = 4);
+    assert_eq!(bench.run(4, 1024)[0], 4096);
+}
+
+#[test]
+fn a_generator_that_panics_leaves_no_block_waiting() {
+    struct Panics;
+    impl TraceGenerator for Panics {
+        fn begin_block(&mut self, block: Dim3) {
+            assert!(block.x != 1, "a fault of the generator's");
+        }
+
+        fn fork(&self) -> Option<Box<dyn TraceGenerator>> {
+            Some(Box::new(Self))
+        }
+    }
+    // The spin counts its turns, so it is never taken for a deadlock.
+    let spin =
+        "SPIN: red.add.u32 [data + 4], 1; ld.volatile.u32 r0, [data]; setp.eq.u32 p, r0, 0; @p bra SPIN;";
+    let mut bench = Bench::with("", spin, |options| options.threads = 2);
+    let launch = AssertUnwindSafe(|| bench.launch(Launch::new(2, 32), &mut [&mut Panics]));
+    assert!(catch_unwind(launch).is_err());
 }

@@ -1,16 +1,17 @@
 //! Cuts each warp's event from the gang's state, and hands it to the generators that want it.
 
-use ptxemu_parser::ir::Register;
-use ptxemu_trace::{
-    AddressPattern, GangEvent, LaneMask, OperandPart, OperandValues, RegisterValues, Space, TraceEvent,
-    address,
-};
+mod addresses;
+mod values;
+
+use addresses::{compact, pattern, resolve, stride};
+use ptxemu_trace::{GangEvent, LaneMask, OperandPart, Space, TraceEvent};
+use values::Values;
 
 use super::context::Generators;
 use super::{Context, Operands, Operation, Stop};
-use crate::lanes::{Affine, Bits, Class, Mask, Row, Simd, Slot, WARP, Warp};
+use crate::lanes::{Bits, Mask, Simd, Slot, WARP};
 use crate::lower::Describe;
-use crate::memory::{Aperture, Request};
+use crate::memory::Request;
 
 /// Where an instruction sends its active lanes, if not to the next one.
 #[derive(Clone)]
@@ -30,8 +31,9 @@ pub(crate) enum Control {
 /// and last one for each of `parts`.
 pub(crate) struct Probe {
     pub pc: usize,
+    /// Whether it follows its instruction.
     pub after: bool,
-    /// Whether the guard is.
+    /// Whether the guard is negated.
     pub negated: bool,
     pub control: Control,
     /// With the lanes of a warp that give an address.
@@ -88,6 +90,9 @@ fn part_by(cx: &mut Context<'_>, (choice, mut rest): (Slot, Mask), target: &dyn 
 }
 
 impl Probe {
+    /// The base, the index, the guard and the choice.
+    const FIXED_INPUTS: usize = 4;
+
     #[inline(always)]
     fn publish(
         &self,
@@ -165,14 +170,10 @@ impl Probe {
             }
             if let Some(describe) = &self.transfers {
                 transfers.clear();
-                Bits(active).for_each(|lane| {
-                    describe(
-                        cx,
-                        &operands.inputs()[4..operands.inputs().len() - self.parts.len()],
-                        warp.index() * WARP + lane,
-                        &mut transfers,
-                    )
-                });
+                let inputs =
+                    &operands.inputs()[Self::FIXED_INPUTS..operands.inputs().len() - self.parts.len()];
+                Bits(active)
+                    .for_each(|lane| describe(cx, inputs, warp.index() * WARP + lane, &mut transfers));
                 event.transfers = &transfers;
             }
             if grid.register_values {
@@ -183,109 +184,5 @@ impl Probe {
             }
             visit(&event);
         }
-    }
-}
-
-/// The gang's addresses, if they are affine, don't wrap, and lie in global or in shared memory.
-#[inline(always)]
-fn pattern(cx: &Context<'_>, operands: &Operands, aperture: Aperture) -> Option<AddressPattern> {
-    let affine = operands.address().affine(&cx.lanes)?;
-    let (least, greatest) = affine.range(cx.lanes.extent())?;
-    let (space, within) = match aperture {
-        Aperture::Shared => (Space::Shared, 0..1 << 32),
-        Aperture::Generic if address::SHARED.contains(&(least as u64)) => (Space::Shared, address::SHARED),
-        Aperture::Global | Aperture::Generic => (Space::Global, address::GLOBAL.start..address::HEAP.end),
-        _ => return None,
-    };
-    let origin = affine.base.wrapping_sub(if space == Space::Shared { within.start } else { 0 });
-    (within.contains(&(least as u64)) && within.contains(&(greatest as u64)))
-        .then(|| AddressPattern::new(space, origin, [affine.x, affine.y]))
-}
-
-/// Moves the addresses of these lanes to the front.
-#[inline(always)]
-fn compact(row: &mut Row<u64>, lanes: u32) -> &mut [u64] {
-    if lanes & lanes.wrapping_add(1) != 0 {
-        Bits(lanes).enumerate().for_each(|(nth, lane)| row[nth % WARP] = row[lane % WARP]);
-    }
-    &mut row[..lanes.count_ones() as usize]
-}
-
-/// The space that the addresses reach. If it is one space, they become addresses in it.
-#[inline(always)]
-fn resolve(aperture: Aperture, addresses: &mut [u64]) -> Space {
-    let Some(&first) = addresses.first() else {
-        return match aperture {
-            Aperture::Generic => Space::Generic,
-            _ => aperture.resolve(address::PARAM.start).0,
-        };
-    };
-    let space = aperture.resolve(first).0;
-    if aperture == Aperture::Generic && addresses.iter().any(|&address| aperture.resolve(address).0 != space)
-    {
-        return Space::Generic;
-    }
-    if matches!(space, Space::Shared | Space::Local)
-        || !matches!(aperture, Aperture::Global | Aperture::Generic)
-    {
-        addresses.iter_mut().for_each(|address| *address = u64::from(*address as u32));
-    }
-    space
-}
-
-/// The step between the addresses of a run of neighbouring lanes, if being affine settles it.
-#[inline(always)]
-fn stride(cx: &Context<'_>, affine: Affine, lanes: u32, addresses: &[u64]) -> Option<i64> {
-    let (geometry, run) = (cx.lanes.geometry, lanes.checked_shr(lanes.trailing_zeros())?);
-    let even = geometry.width % WARP as u32 == 0 || affine.linear(geometry).is_some();
-    let span = addresses.last()?.wrapping_sub(addresses[0]) as i64;
-    // The span tells whether a short address wrapped on the way.
-    (even
-        && run & run.wrapping_add(1) == 0
-        && (affine.x as i64).checked_mul(addresses.len() as i64 - 1) == Some(span))
-    .then_some(affine.x as i64)
-}
-
-struct Values<'a, 'cx> {
-    cx: &'a Context<'cx>,
-    warp: Warp,
-    parts: &'a [OperandPart],
-    inputs: &'a [Slot],
-}
-
-impl Values<'_, '_> {
-    fn slot(&self, part: OperandPart) -> Option<Slot> {
-        let nth = self.parts.iter().position(|&it| it == part)?;
-        Some(self.inputs[self.inputs.len() - self.parts.len() + nth])
-    }
-}
-
-impl OperandValues for Values<'_, '_> {
-    fn lanes(&self, part: OperandPart) -> Option<Row<u64>> {
-        let slot = self.slot(part)?;
-        let row = self.cx.lanes.bits_row(slot, self.warp);
-        Some(if slot.class() == Class::Predicate { row.map(|bits| bits & 1) } else { row })
-    }
-
-    fn uniform(&self, part: OperandPart) -> Option<u64> {
-        let slot = self.slot(part)?;
-        let width = match slot.class() {
-            Class::Predicate => 1,
-            Class::Narrow => u32::MAX.into(),
-            Class::Wide => u64::MAX,
-        };
-        Some(self.cx.lanes.uniform(slot)? & width)
-    }
-}
-
-impl RegisterValues for Values<'_, '_> {
-    fn read(&self, register: Register, lane: usize) -> Option<u128> {
-        let parts = self.cx.function.registers.get(&register).filter(|_| lane < WARP)?;
-        let bits = self.cx.grid.code.module()[register.variable].ty.bits().min(64);
-        let part = |slot: &_| {
-            u128::from(self.cx.lanes.get(*slot, self.warp.index() * WARP + lane) & u64::MAX >> (64 - bits))
-        };
-        (parts.len() as u32 * bits <= 128)
-            .then(|| parts.iter().rev().fold(0, |all, slot| all << bits | part(slot)))
     }
 }

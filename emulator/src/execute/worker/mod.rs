@@ -1,5 +1,6 @@
-//! One thread's share of a launch. It runs one cluster at a time; but while those that it has only spin, it takes
-//! on more, as many as a GPU would hold at once, since they may be waiting for blocks that haven't started.
+//! One thread's share of a launch. It runs one cluster at a time, unless they [`spin`].
+
+mod spin;
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
@@ -8,7 +9,7 @@ use std::time::Instant;
 use ptxemu_trace::{Dim3, TraceGenerator};
 
 use super::cluster::{Cluster, Round, Workbench};
-use super::grid::Queue;
+use super::queue::Queue;
 use super::schedule::Schedule;
 use super::stall::Watch;
 use super::{Counts, Grid, debug};
@@ -16,12 +17,15 @@ use crate::lanes::Simd;
 use crate::memory::{RegionCache, Scratch};
 use crate::{Fault, FaultKind};
 
+/// A fault, with the number of its cluster.
+type Failure = (u64, Box<Fault>);
+
 /// What a worker has to show at the end. Clusters are named by their number in the grid.
 #[derive(Default)]
 pub(super) struct Yield {
     pub counts: Counts,
     pub printed: Vec<(u64, Vec<u8>)>,
-    pub fault: Option<(u64, Box<Fault>)>,
+    pub fault: Option<Failure>,
 }
 
 #[allow(clippy::vec_box, reason = "clusters move between the lists for every block")]
@@ -48,10 +52,6 @@ pub(super) struct Worker<'w, 'g> {
 }
 
 impl<'w, 'g> Worker<'w, 'g> {
-    /// Rounds of spinning before the worker suspects that it waits for a block that hasn't started.
-    const PATIENCE: u32 = 4096;
-    /// What a round counts for if it changed nothing in global memory. One that did may be a lock changing hands.
-    const IDLE_ROUND: u32 = 16;
     const LOOK_EVERY: u64 = 1 << 15;
 
     pub(super) fn new(
@@ -94,6 +94,7 @@ impl<'w, 'g> Worker<'w, 'g> {
 
     /// Works until there is nothing left, and says so. With `briefly`, it stops at its first look at the clock.
     pub(super) fn work(&mut self, briefly: bool) -> bool {
+        let _others = StopOnPanic(self.grid, self.queue);
         #[cfg(target_arch = "x86_64")]
         if let Some(simd) = crate::lanes::Avx2::detect().filter(|_| self.grid.options.simd) {
             return self.work_with(simd, briefly);
@@ -154,7 +155,7 @@ impl<'w, 'g> Worker<'w, 'g> {
     }
 
     #[inline(always)]
-    fn round(&mut self, simd: impl Simd) -> Result<(), (u64, Box<Fault>)> {
+    fn round(&mut self, simd: impl Simd) -> Result<(), Failure> {
         let (mut at, mut spun) = (0, false);
         while let Some(cluster) = self.running.get_mut(at) {
             let round = match cluster.round::<_, false>(simd, self.grid, &mut self.bench) {
@@ -169,6 +170,7 @@ impl<'w, 'g> Worker<'w, 'g> {
                     self.running.remove(at)
                 };
                 self.keep_printed(&mut cluster);
+                self.grid.descent.finish(cluster.index);
                 self.spare.push(cluster);
                 (self.spins, self.finished) = (0, self.finished + 1);
             } else {
@@ -181,12 +183,7 @@ impl<'w, 'g> Worker<'w, 'g> {
     /// Has the debugger look at each pause in a cluster's round, until that is over or ends in a fault.
     #[cold]
     #[inline(never)]
-    fn pause(
-        &mut self,
-        simd: impl Simd,
-        at: usize,
-        mut fault: Option<Box<Fault>>,
-    ) -> Result<Round, (u64, Box<Fault>)> {
+    fn pause(&mut self, simd: impl Simd, at: usize, mut fault: Option<Box<Fault>>) -> Result<Round, Failure> {
         loop {
             if let Some(fault) = fault {
                 return Err((self.running[at].index, fault));
@@ -211,55 +208,9 @@ impl<'w, 'g> Worker<'w, 'g> {
         }
     }
 
-    #[inline(never)]
-    fn spin(&mut self) -> Result<(), (u64, Box<Fault>)> {
-        let (running, shape) = (self.running.len() as u64, &self.grid.shape);
-        let share = if shape.cooperative { self.queue.fair_share() } else { 0 };
-        let progressed = std::mem::take(&mut self.bench.progressed);
-        self.spins += if progressed { 1 } else { Self::IDLE_ROUND };
-        self.progressed |= progressed;
-        if self.spins < Self::PATIENCE && running >= share {
-            return Ok(());
-        }
-        let wanted = if running < share { share } else { (2 * running).min(shape.resident_clusters()) };
-        while (self.running.len() as u64) < wanted && self.admit() {}
-        if self.spins < Self::PATIENCE {
-            return Ok(());
-        }
-        self.spins = 0;
-        if self.queue.has_failed() {
-            // They may be waiting for the block that faulted.
-            self.abandon(0);
-        } else if self.is_deadlocked() {
-            return Err(
-                self.standstill(FaultKind::Deadlock, "threads spin on memory that nothing is left to change")
-            );
-        }
-        std::thread::yield_now();
-        Ok(())
-    }
-
-    fn is_deadlocked(&mut self) -> bool {
-        let (progressed, options) = (std::mem::take(&mut self.progressed), self.grid.options);
-        let host_busy = options.progress.host_busy.load(Relaxed);
-        if progressed || host_busy {
-            self.stalled_since = None;
-        }
-        if !self.queue.stalls.is_deadlocked(&mut self.watch, &self.running, progressed || host_busy) {
-            return false;
-        }
-        // The host may have written something since the circle was seen, so a later verdict needs a new one.
-        let out_of_patience =
-            self.stalled_since.get_or_insert_with(Instant::now).elapsed() >= options.patience;
-        if !out_of_patience {
-            self.queue.stalls.change_workers(0);
-        }
-        out_of_patience
-    }
-
     /// Reports progress, and sees whether the launch should stop.
     #[inline(never)]
-    fn look_round(&mut self) -> Result<(), (u64, Box<Fault>)> {
+    fn look_round(&mut self) -> Result<(), Failure> {
         let options = self.grid.options;
         self.next_look = self.bench.counts.warp_instructions + Self::LOOK_EVERY;
         self.report_progress();
@@ -283,24 +234,28 @@ impl<'w, 'g> Worker<'w, 'g> {
         self.grid.options.progress.blocks_done.fetch_add(blocks, Relaxed);
     }
 
-    fn standstill(&self, kind: FaultKind, message: &str) -> (u64, Box<Fault>) {
+    fn standstill(&self, kind: FaultKind, message: &str) -> Failure {
         let clusters: Vec<_> = self.running.iter().map(|cluster| &**cluster).collect();
         (clusters[0].index, self.grid.standstill(&clusters, kind, message))
     }
 
     /// Drops the running clusters from that number on. They stopped half-way, so they are no use as spares.
     fn abandon(&mut self, first: u64) {
+        let before = self.running.len();
         while let Some(mut cluster) = self.running.pop_if(|cluster| cluster.index >= first) {
             self.keep_printed(&mut cluster);
+        }
+        if self.running.len() < before {
+            self.grid.descent.make_way();
         }
     }
 
     #[cold]
     fn give_up(&mut self, index: u64, fault: Box<Fault>) {
         self.queue.fail(index);
+        self.grid.descent.fail(index);
         _ = debug::show(self.grid, &mut self.running, &mut self.bench, Some(&fault));
         self.abandon(0);
-        super::descent::end_turn();
         self.result.fault = Some((index, fault));
         self.claimed = 0..0;
     }
@@ -309,5 +264,17 @@ impl<'w, 'g> Worker<'w, 'g> {
         self.report_progress();
         self.queue.stalls.change_workers(-1);
         Yield { counts: self.bench.counts, ..self.result }
+    }
+}
+
+/// Ends the other workers if a generator panics on this one, since they may be waiting for its blocks.
+struct StopOnPanic<'w>(&'w Grid<'w>, &'w Queue);
+
+impl Drop for StopOnPanic<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.1.fail(0);
+            self.0.descent.fail(0);
+        }
     }
 }
