@@ -1,5 +1,7 @@
-//! Eight 32-bit words in one vector. Address checks are written in these, because the compiler scrambles
-//! reductions that it is left to vectorize.
+//! Eight 32-bit words in one vector, for what the compiler vectorizes badly: it scrambles the reductions of address
+//! checks, and takes the nested loops of matrix products along the wrong axis.
+
+use super::Row;
 
 /// Arithmetic wraps. A value comes from [`Simd::eight`](super::Simd::eight), so it proves what that does.
 pub(crate) trait Eight: Copy {
@@ -15,6 +17,24 @@ pub(crate) trait Eight: Copy {
     fn greatest(self, other: Self) -> Self;
     /// By counts below 32.
     fn shifted_left(self, counts: Self) -> Self;
+    fn float_plus(self, other: Self) -> Self;
+    fn float_times(self, other: Self) -> Self;
+    /// Cuts each `f32` towards zero, to an `i32`. What one that doesn't fit gives depends on the host.
+    fn truncate(self) -> Self;
+    /// The sixteen words of the two, taken from each in turn.
+    fn zip(self, other: Self) -> [Self; 2];
+    /// The opposite of [`zip`](Self::zip): the even words of the sixteen, and the odd ones.
+    fn unzip(self, other: Self) -> [Self; 2];
+
+    /// The opposite of [`Simd::eighths`](super::Simd::eighths).
+    #[inline(always)]
+    fn row(vectors: [Self; 4]) -> Row<u32> {
+        let mut row = Row::default();
+        for (words, vector) in row.as_chunks_mut().0.iter_mut().zip(&vectors) {
+            *words = vector.words();
+        }
+        row
+    }
 
     /// The `or` of all the words.
     #[inline(always)]
@@ -41,46 +61,21 @@ impl Eight for [u32; 8] {
     wordwise!(plus: u32::wrapping_add, minus: u32::wrapping_sub, times: u32::wrapping_mul);
     wordwise!(least: |a, b| (a as i32).min(b as i32) as u32, greatest: |a, b| (a as i32).max(b as i32) as u32);
     wordwise!(and: std::ops::BitAnd::bitand, or: std::ops::BitOr::bitor, shifted_left: u32::wrapping_shl);
-}
+    wordwise!(float_plus: |a, b| (f32::from_bits(a) + f32::from_bits(b)).to_bits());
+    wordwise!(float_times: |a, b| (f32::from_bits(a) * f32::from_bits(b)).to_bits());
 
-#[cfg(target_arch = "x86_64")]
-pub(super) mod avx2 {
-    use std::arch::x86_64::*;
-    use std::mem::transmute;
-
-    use super::Eight;
-    use crate::lanes::Avx2;
-
-    #[derive(Clone, Copy)]
-    pub(crate) struct Vector(__m256i);
-
-    impl Vector {
-        #[inline(always)]
-        pub(in crate::lanes) fn new(_: Avx2, words: &[u32; 8]) -> Self {
-            // SAFETY: an `Avx2` proves the features, and the array has a vector's size.
-            Self(unsafe { _mm256_loadu_si256(words.as_ptr().cast()) })
-        }
+    #[inline(always)]
+    fn truncate(self) -> Self {
+        self.map(|word| f32::from_bits(word) as i32 as u32)
     }
 
-    macro_rules! intrinsics {
-        ($($method:ident: $intrinsic:ident),*) => {$(
-            #[inline(always)]
-            fn $method(self, other: Self) -> Self {
-                // SAFETY: a `Vector` proves the features.
-                Self(unsafe { $intrinsic(self.0, other.0) })
-            }
-        )*};
+    #[inline(always)]
+    fn zip(self, other: Self) -> [Self; 2] {
+        [0, 4].map(|first| std::array::from_fn(|nth| [self, other][nth % 2][first + nth / 2]))
     }
 
-    impl Eight for Vector {
-        #[inline(always)]
-        fn words(self) -> [u32; 8] {
-            // SAFETY: any bits are valid words.
-            unsafe { transmute::<__m256i, [u32; 8]>(self.0) }
-        }
-
-        intrinsics!(plus: _mm256_add_epi32, minus: _mm256_sub_epi32, times: _mm256_mullo_epi32);
-        intrinsics!(least: _mm256_min_epi32, greatest: _mm256_max_epi32);
-        intrinsics!(and: _mm256_and_si256, or: _mm256_or_si256, shifted_left: _mm256_sllv_epi32);
+    #[inline(always)]
+    fn unzip(self, other: Self) -> [Self; 2] {
+        [0, 1].map(|first| std::array::from_fn(|nth| [self, other][nth / 4][first + nth % 4 * 2]))
     }
 }

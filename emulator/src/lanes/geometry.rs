@@ -1,3 +1,5 @@
+//! The coordinates of a gang's lanes.
+
 use ptxemu_trace::Dim3;
 
 use super::{GANG_LANES, GANG_WARPS, Mask, Row, WARP};

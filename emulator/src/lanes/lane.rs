@@ -1,3 +1,5 @@
+//! The types that instructions work on, and the words that registers keep them in.
+
 use ptxemu_parser::ir::Type;
 
 use super::Class;

@@ -1,3 +1,5 @@
+//! Sets of a gang's lanes.
+
 use std::ops::{BitAnd, BitOr, BitOrAssign, BitXor, Not};
 
 pub(crate) const WARP: usize = ptxemu_trace::WARP_SIZE;

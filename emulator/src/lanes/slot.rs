@@ -1,3 +1,5 @@
+//! Places in a register file, and sets of them.
+
 use std::ops::{BitOr, BitOrAssign};
 
 use super::{GANG_WARPS, WARP};

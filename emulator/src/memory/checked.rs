@@ -1,3 +1,5 @@
+//! One thread's guest bytes, once they have been checked.
+
 use std::marker::PhantomData;
 
 use portable_atomic::{AtomicU16, AtomicU32, AtomicU64, AtomicU128, Ordering};

@@ -1,3 +1,5 @@
+//! The global and constant spaces.
+
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::ptr::NonNull;
@@ -31,6 +33,7 @@ impl GlobalMemory {
     const FREES_REMEMBERED: usize = 1024;
     /// Buffers up to this size get their host pages at once, so that no launch pays for them.
     const TOUCHED_BYTES: u64 = 64 << 20;
+    const HOST_PAGE: usize = 4096;
 
     pub(crate) fn new(unified: bool) -> Self {
         Self {
@@ -60,7 +63,11 @@ impl GlobalMemory {
         }
         let mut storage = Storage::try_new(size).ok_or_else(|| refuse("the host is out of memory"))?;
         if size <= Self::TOUCHED_BYTES {
-            storage.bytes_mut().iter_mut().step_by(4096).for_each(|byte| *byte = std::hint::black_box(0));
+            storage
+                .bytes_mut()
+                .iter_mut()
+                .step_by(Self::HOST_PAGE)
+                .for_each(|byte| *byte = std::hint::black_box(0));
         }
         *next = (start + size).next_multiple_of(spacing);
         self.bytes_in_use += size;

@@ -1,3 +1,5 @@
+//! The device's heap.
+
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
@@ -36,6 +38,7 @@ impl Heap {
     /// Unmapped addresses between blocks.
     const GAP: u64 = 256;
 
+    /// Where the places of the runtime's arena begin.
     const RESERVE: u64 = 1 << 63;
 
     pub(crate) fn new(capacity: u64) -> Self {
@@ -55,7 +58,6 @@ impl Heap {
         self.books.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The host and guest addresses of a block agree in every bit that an access can be aligned to.
     fn footprint(size: u64) -> Option<u64> {
         size.max(1).checked_next_multiple_of(Self::ALIGN)
     }
@@ -80,6 +82,7 @@ impl Heap {
     fn take(&self, places: Range<u64>, size: u64) -> Option<u64> {
         let (footprint, mut books) = (Self::footprint(size)?, self.books());
         let (&at, &room) = books.holes.range(places).find(|&(_, &room)| room >= footprint)?;
+        // The host and guest addresses agree in every bit that an access can be aligned to.
         let address = books.next_address + Self::GAP + at % Self::GAP;
         if address + footprint > address::HEAP.end {
             return None;

@@ -15,6 +15,7 @@ mod heap;
 mod local;
 mod locate;
 mod places;
+mod raw;
 mod rows;
 mod shared;
 mod storage;

@@ -3,7 +3,7 @@
 
 use ptxemu_trace::Access;
 
-use super::places::{read, values, words, write};
+use super::raw::{read, values, words, write};
 use super::{AddressSlots, Memory, Plain, Region};
 use crate::lanes::{Bits, Lane, Lanes, Row, Shape, Simd, Slot, Source, WARP, Warp};
 

@@ -1,3 +1,5 @@
+//! The shared space.
+
 use std::ops::Range;
 
 use ptxemu_trace::Allocation;

@@ -1,3 +1,5 @@
+//! The host bytes behind guest memory.
+
 use std::alloc::{Layout, alloc_zeroed, dealloc};
 use std::ptr::NonNull;
 

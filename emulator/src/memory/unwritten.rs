@@ -1,3 +1,5 @@
+//! Which global bytes have no value yet, for the checkers.
+
 use std::collections::BTreeMap;
 use std::ops::Range;
 

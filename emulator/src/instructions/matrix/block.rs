@@ -4,7 +4,7 @@ use super::dot::{ABSENT, Datapath, Term};
 use super::plane::Plane;
 use super::scaling::Scaling;
 use super::{ROW_WORDS, SIDE};
-use crate::lanes::{Bits, Row, Simd, Vector, WARP};
+use crate::lanes::{Bits, Eight, Row, Simd, WARP};
 
 /// The bits of `f32` or `s32` results, row after row, in two bands.
 pub(super) type Block = [Row<u32>; 2];
@@ -52,13 +52,13 @@ struct Pair<'a> {
 
 impl Pair<'_> {
     #[inline(always)]
-    fn products<S: Simd>(&self, simd: S) -> Vector<S> {
-        Vector::splat(simd, self.a).mul_f32(Vector::new(simd, *self.b))
+    fn products<S: Simd>(&self, simd: S) -> S::Eight {
+        simd.splat(self.a).float_times(simd.eight(self.b))
     }
 
     #[inline(always)]
-    fn exponents<S: Simd>(&self, simd: S) -> Vector<S> {
-        Vector::splat(simd, self.a_exponent).add_i32(Vector::new(simd, *self.b_exponents))
+    fn exponents<S: Simd>(&self, simd: S) -> S::Eight {
+        simd.splat(self.a_exponent).plus(simd.eight(self.b_exponents))
     }
 }
 
@@ -81,12 +81,12 @@ impl<'a, P: Pairing> Factors<'a, P> {
 
     /// Folds the terms of each result in a band into its `rows`. `step` gets a row's place in the band.
     #[inline(always)]
-    fn fold<S: Simd>(
+    fn fold<V: Eight>(
         &self,
         band: usize,
-        mut rows: [Vector<S>; BAND],
-        step: impl Fn(Vector<S>, usize, Pair<'a>) -> Vector<S>,
-    ) -> [Vector<S>; BAND] {
+        mut rows: [V; BAND],
+        step: impl Fn(V, usize, Pair<'a>) -> V,
+    ) -> [V; BAND] {
         for plane in 0..self.a.len() {
             for term in 0..ROW_WORDS {
                 for (row, so_far) in rows.iter_mut().enumerate() {
@@ -103,23 +103,23 @@ impl<'a, P: Pairing> Factors<'a, P> {
         for (band, accumulators) in block.iter_mut().enumerate() {
             let greatest = self.fold(
                 band,
-                [Vector::splat(simd, ABSENT as u32); BAND],
+                [simd.splat(ABSENT as u32); BAND],
                 #[inline(always)]
-                |greatest, _, pair| greatest.max_i32(pair.exponents(simd)),
+                |greatest, _, pair| greatest.greatest(pair.exponents(simd)),
             );
-            let mut scaling = Scaling::new(datapath, &Vector::join(greatest), accumulators);
-            let scales = Vector::split(simd, &scaling.scales);
-            let mut starts = Vector::split(simd, accumulators);
+            let mut scaling = Scaling::new(datapath, &Eight::row(greatest), accumulators);
+            let scales = simd.eighths(&scaling.scales);
+            let mut starts = simd.eighths(accumulators);
             for row in 0..BAND {
-                starts[row] = starts[row].mul_f32(scales[row]).truncate();
+                starts[row] = starts[row].float_times(scales[row]).truncate();
             }
             let sums = self.fold(
                 band,
                 starts,
                 #[inline(always)]
-                |sum, row, pair| sum.add_i32(pair.products(simd).mul_f32(scales[row]).truncate()),
+                |sum, row, pair| sum.plus(pair.products(simd).float_times(scales[row]).truncate()),
             );
-            let mut results = scaling.finish(&Vector::join(sums));
+            let mut results = scaling.finish(&Eight::row(sums));
             for at in Bits(simd.pack(&scaling.wild)) {
                 results[at] =
                     self.one_float(datapath, (band * BAND + at / SIDE, at % SIDE), accumulators[at]);
@@ -144,11 +144,11 @@ impl<'a, P: Pairing> Factors<'a, P> {
         for (band, accumulators) in block.iter_mut().enumerate() {
             let [a, b, c, d] = self.fold(
                 band,
-                [Vector::splat(simd, 0); BAND],
+                [simd.splat(0); BAND],
                 #[inline(always)]
-                |sum, _, pair| sum.add_f32(pair.products(simd)),
+                |sum, _, pair| sum.float_plus(pair.products(simd)),
             );
-            let sums = Vector::join([a.truncate(), b.truncate(), c.truncate(), d.truncate()]);
+            let sums = Eight::row([a.truncate(), b.truncate(), c.truncate(), d.truncate()]);
             for at in 0..WARP {
                 let (old, sum) = (accumulators[at] as i32, sums[at] as i32);
                 accumulators[at] =
@@ -163,16 +163,13 @@ impl<'a, P: Pairing> Factors<'a, P> {
         for (band, accumulators) in block.iter_mut().enumerate() {
             let counts = self.fold(
                 band,
-                Vector::split(simd, accumulators),
+                simd.eighths(accumulators),
                 #[inline(always)]
                 |count, _, Pair { a, b, .. }| {
-                    count.add_i32(Vector::new(
-                        simd,
-                        b.map(|b| if differing { a ^ b } else { a & b }.count_ones()),
-                    ))
+                    count.plus(simd.eight(&b.map(|b| if differing { a ^ b } else { a & b }.count_ones())))
                 },
             );
-            *accumulators = Vector::join(counts);
+            *accumulators = Eight::row(counts);
         }
     }
 }

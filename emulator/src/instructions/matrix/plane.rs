@@ -4,7 +4,7 @@ use ptxemu_parser::ir::Type;
 use smallvec::SmallVec;
 
 use super::dot::{LEAST_F16_EXPONENT, LEAST_F32_EXPONENT, exponent};
-use crate::lanes::{Row, Simd, Vector, WARP};
+use crate::lanes::{Eight, Row, Simd, WARP};
 use crate::numeric::Format;
 
 /// One element from each word of a tile: four terms of each of its rows.
@@ -90,8 +90,8 @@ impl Elements {
 /// The first word of each of a tile's rows, then the second of each, and so on.
 #[inline(always)]
 pub(super) fn turn(simd: impl Simd, tile: &Row<u32>) -> Row<u32> {
-    let [a, b, c, d] = Vector::split(simd, tile);
+    let [a, b, c, d] = simd.eighths(tile);
     let ([upper_even, upper_odd], [lower_even, lower_odd]) = (a.unzip(b), c.unzip(d));
     let ([first, third], [second, fourth]) = (upper_even.unzip(lower_even), upper_odd.unzip(lower_odd));
-    Vector::join([first, second, third, fourth])
+    Eight::row([first, second, third, fourth])
 }

@@ -8,7 +8,7 @@ use super::dot::Datapath;
 use super::plane::{Elements, Plane, Planes, turn};
 use super::sparse::Sparsity;
 use crate::execute::Stop;
-use crate::lanes::{Row, Simd, Vector, WARP, Warp};
+use crate::lanes::{Eight, Row, Simd, WARP, Warp};
 use crate::lower::{Decoded, Decoder, refuse};
 use crate::numeric::{Format, single};
 
@@ -231,17 +231,17 @@ fn unpack(simd: impl Simd, registers: &[Row<u32>]) -> Block {
     } else {
         registers
     };
-    let (even, odd) = (Vector::split(simd, &pair[0]), Vector::split(simd, &pair[1]));
+    let (even, odd) = (simd.eighths(&pair[0]), simd.eighths(&pair[1]));
     let ([a, b], [c, d]) = (even[0].zip(odd[0]), even[1].zip(odd[1]));
     let ([e, f], [g, h]) = (even[2].zip(odd[2]), even[3].zip(odd[3]));
-    [Vector::join([a, b, c, d]), Vector::join([e, f, g, h])]
+    [Eight::row([a, b, c, d]), Eight::row([e, f, g, h])]
 }
 
 #[inline(always)]
 fn pack(simd: impl Simd, block: &Block, registers: &mut [Row<u32>]) {
-    let ([a, b, c, d], [e, f, g, h]) = (Vector::split(simd, &block[0]), Vector::split(simd, &block[1]));
+    let ([a, b, c, d], [e, f, g, h]) = (simd.eighths(&block[0]), simd.eighths(&block[1]));
     let ([a, b], [c, d], [e, f], [g, h]) = (a.unzip(b), c.unzip(d), e.unzip(f), g.unzip(h));
-    let (even, odd) = (Vector::join([a, c, e, g]), Vector::join([b, d, f, h]));
+    let (even, odd) = (Eight::row([a, c, e, g]), Eight::row([b, d, f, h]));
     if let [halves] = registers {
         for lane in 0..WARP {
             let (low, high) = (f32::from_bits(even[lane]), f32::from_bits(odd[lane]));
