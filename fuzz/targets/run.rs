@@ -1,6 +1,8 @@
 //! Any module that parses runs to its end or to an error, with or without the checkers and the analyzers.
 #![no_main]
 
+mod tokens;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,6 +14,10 @@ use ptxemu::trace::checkers::{Barriers, Checker, Init, Memory, Nan, Races};
 use ptxemu::{Options, Policy};
 
 const BUFFER_BYTES: u64 = 1 << 16;
+
+libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, most: usize, seed: u32| {
+    tokens::mutate(data, size, most, seed)
+});
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(module) = ptxemu::parser::parse(&String::from_utf8_lossy(bytes)) else { return };
