@@ -1,6 +1,7 @@
 //! Builds the small libraries that have NVIDIA's names, from `tools/shim`.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs};
 
 /// Each shared library's name, its list of symbols, and its number for `ptxemu_function`.
@@ -11,6 +12,9 @@ const SHARED: [(&str, &str, u32); 3] = [
 ];
 
 const SOURCES: [&str; 2] = ["tools/shim/bind.c", "tools/shim/trampolines.S"];
+
+/// The output's path comes next.
+const SHARED_FLAGS: [&str; 4] = ["-shared", "-s", "-ldl", "-o"];
 
 fn main() {
     println!("cargo::rerun-if-changed=tools/shim");
@@ -32,13 +36,18 @@ fn main() {
     for (name, symbols, number) in SHARED {
         shared_library(&out, name, compiler(&out, symbols, number));
     }
-    let mut lineinfo = cc::Build::new().pic(true).opt_level(1).debug(false).get_compiler().to_command();
-    lineinfo.args(["tools/shim/lineinfo.c", "-shared", "-s", "-ldl", "-o"]);
-    assert!(lineinfo.arg(out.join("liblineinfo.so")).status().is_ok_and(|status| status.success()));
+    let mut lineinfo = plain_compiler().get_compiler().to_command();
+    run(lineinfo.arg("tools/shim/lineinfo.c").args(SHARED_FLAGS).arg(out.join("liblineinfo.so")));
     for version in [12, 13] {
         let mut archive = compiler(&out, &format!("runtime-{version}"), version);
         archive.define("STATIC", None).files(SOURCES).compile("cudart_static");
     }
+}
+
+fn plain_compiler() -> cc::Build {
+    let mut build = cc::Build::new();
+    build.pic(true).opt_level(1).debug(false).cargo_metadata(false);
+    build
 }
 
 /// A compiler for which `symbols.inc` holds that list.
@@ -47,15 +56,14 @@ fn compiler(out: &Path, symbols: &str, number: u32) -> cc::Build {
     let names = fs::read_to_string(&list).unwrap_or_else(|error| panic!("can't read {list}: {error}"));
     let lines: String = names.lines().map(|name| format!("function {name}\n")).collect();
     fs::create_dir_all(&folder).and_then(|()| fs::write(folder.join("symbols.inc"), lines)).unwrap();
-    let mut build = cc::Build::new();
+    let mut build = plain_compiler();
     build.include(&folder).out_dir(folder).define("LIBRARY", &*number.to_string());
-    build.pic(true).opt_level(1).debug(false).cargo_metadata(false);
     build
 }
 
 fn shared_library(out: &Path, name: &str, build: cc::Build) {
     let mut command = build.get_compiler().to_command();
-    command.args(SOURCES).args(["-shared", "-s", "-ldl", "-o"]).arg(out.join(name));
+    command.args(SOURCES).args(SHARED_FLAGS).arg(out.join(name));
     command.arg(format!("-Wl,-z,nodelete,-soname,{name}"));
     // What imports from the runtime asks for a version with the library's own name. The driver has none.
     if name.starts_with("libcudart") {
@@ -63,5 +71,9 @@ fn shared_library(out: &Path, name: &str, build: cc::Build) {
         fs::write(&script, format!("{name} {{ global: *; }};\n")).unwrap();
         command.args(["-Xlinker", "--version-script", "-Xlinker"]).arg(script);
     }
+    run(&mut command);
+}
+
+fn run(command: &mut Command) {
     assert!(command.status().is_ok_and(|status| status.success()), "{command:?} failed");
 }

@@ -1,7 +1,8 @@
 //! The CUDA driver, runtime and NVTX interfaces, as C functions over one emulated device.
 //!
-//! The crate exports no C symbol. Small libraries with NVIDIA's names [`install`] a [`Tool`] and then ask
-//! [`function`] where each of their symbols leads.
+//! **This crate is a part of the `ptxemu` command, and has no Rust API.** Whatever it exports may change in any
+//! release. Programs reach it through CUDA's own C interfaces, under `ptxemu exec`; for a device in Rust, see
+//! `ptxemu-emulator`.
 
 #![cfg(target_os = "linux")]
 
@@ -24,6 +25,11 @@ mod textures;
 mod thread;
 mod tool;
 
-pub use exports::{Library, finish, function, unsupported};
-pub use nvtx::{GetExportTable, inject_nvtx};
-pub use tool::{Tool, install};
+/// For `ptxemu` alone. There is no C symbol here: small libraries with NVIDIA's names `install` a `Tool`, and then ask
+/// `function` where each of their symbols leads.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::exports::{Library, finish, function, unsupported};
+    pub use crate::nvtx::{GetExportTable, inject_nvtx};
+    pub use crate::tool::{Tool, install};
+}

@@ -36,7 +36,7 @@ pub trait Tool: Send + Sync {
 
 static TOOL: OnceLock<Box<dyn Tool>> = OnceLock::new();
 
-/// Sets the process's tool, unless it has one. This must come before any call of a [`function`](crate::function).
+/// Sets the process's tool, unless it has one. This must come before any call of a [`function`](crate::exports::function).
 pub fn install(tool: impl FnOnce() -> Box<dyn Tool>) {
     TOOL.get_or_init(tool);
 }

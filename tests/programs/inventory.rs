@@ -1,6 +1,6 @@
 //! `docs/cuda-api.md` lists exactly the functions that are lacking.
 
-use ptxemu_cuda::{Library, function};
+use ptxemu_cuda::internal::{Library, function};
 
 const SYMBOLS: [(Library, &str); 3] = [
     (Library::Driver, include_str!("../../tools/shim/symbols/driver.txt")),

@@ -2,6 +2,7 @@
 
 #![cfg(has_exec)]
 
+mod cache;
 mod captures;
 mod commands;
 mod compilers;

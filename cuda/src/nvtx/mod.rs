@@ -89,7 +89,7 @@ fn modules() -> [(c_int, Vec<Function>); 4] {
 extern "C" fn initialize(_reserved: *const c_void) {}
 
 /// What `InitializeInjectionNvtx2` does: puts ptxemu's functions in the tables of one copy of the NVTX headers. Each
-/// library of a program has its own copy. Gives 1, or 0 if there are no tables. [`install`](crate::install) comes first.
+/// library of a program has its own copy. Gives 1, or 0 if there are no tables. [`install`](crate::tool::install) comes first.
 ///
 /// # Safety
 /// `tables` is the function that the headers pass.

@@ -1,5 +1,7 @@
 //! Puts ptxemu's shared library into its executable, since `cargo install` copies nothing else.
 //!
+//! **This crate is a part of the `ptxemu` command, and has no API.** Whatever it exports may change in any release.
+//!
 //! Stable Cargo can't tell a crate where another's shared library is. But the compiler is told where the `rlib` is,
 //! and the two are built together, side by side.
 
@@ -10,6 +12,7 @@ use proc_macro::TokenStream;
 
 /// The bytes of `libptxemu.so` as a `&'static [u8]`, in a crate that depends on `ptxemu`. They are empty if it wasn't
 /// built, as under `cargo check`.
+#[doc(hidden)]
 #[proc_macro]
 pub fn core_library(_: TokenStream) -> TokenStream {
     let expression = library().map_or("&[]".to_owned(), |path| format!("::core::include_bytes!({path:?})"));

@@ -1,11 +1,36 @@
-//! `--kernel`.
+//! Which launches the instruments watch: `--kernel` and `--nvtx-include`.
 
+use rustc_hash::FxHashMap;
+
+use super::process::Process;
+use super::records::Seen;
+use crate::cli::ranges;
+use crate::emulator::{Kernel, Launch};
 use crate::names::short_name;
 use crate::ptx::{spellings, unspaced};
 use crate::{Error, ErrorKind, names};
 
+/// Whether `--kernel` takes each kernel that a process has launched, by its mangled name.
+#[derive(Default)]
+pub(super) struct Choice(FxHashMap<String, bool>);
+
+impl Choice {
+    /// It also tells `exec` of each new kernel.
+    pub(super) fn takes(&mut self, process: &Process, kernel: &Kernel, launch: &Launch) -> bool {
+        let (name, patterns) = (&kernel.function().name, &process.args.kernels);
+        let is_named = self.0.get(name).copied().unwrap_or_else(|| {
+            let is_named = patterns.is_empty() || patterns.iter().any(|pattern| fits(pattern, name));
+            process.append(&Seen::Kernel(name.clone()));
+            self.0.insert(name.clone(), is_named);
+            is_named
+        });
+        let open = launch.caller.ranges.iter().map(|range| (range.domain.as_deref(), &*range.message));
+        is_named && ranges::is_included(&process.args.options.nvtx_include, open)
+    }
+}
+
 /// Whether the pattern fits the kernel's mangled name, or one of its plainer ones.
-pub(super) fn fits(pattern: &str, mangled: &str) -> bool {
+fn fits(pattern: &str, mangled: &str) -> bool {
     let pattern: String = unspaced(pattern).collect();
     let names = spellings(mangled).into_iter().chain([mangled.to_owned()]);
     names.map(|name| unspaced(&name).collect::<String>()).any(|name| matches(&pattern, &name))

@@ -26,9 +26,9 @@ pub(super) struct Ending {
     pub(super) crash: Option<String>,
 }
 
-pub(super) fn run(words: &[OsString], has_input: bool, variables: Vec<(&str, OsString)>) -> Result<Ending> {
+pub(super) fn run(words: &[OsString], input: Stdio, variables: Vec<(&str, OsString)>) -> Result<Ending> {
     let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).envs(variables).stdin(if has_input { Stdio::inherit() } else { Stdio::null() });
+    command.args(&words[1..]).envs(variables).stdin(input);
     // SAFETY: between fork and exec, this makes one system call. It has the command die if we are killed.
     unsafe {
         command.pre_exec(|| {

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::NonNull;
 
-use ptxemu_cuda::Library;
+use ptxemu_cuda::internal::{self as cuda, Library};
 
 use super::process;
 
@@ -20,7 +20,7 @@ unsafe extern "C" fn ptxemu_function(library: c_int, symbol: *const c_char) -> O
         _ => Library::Runtime13,
     };
     // SAFETY: the caller vouches for it.
-    ptxemu_cuda::function(library, &unsafe { CStr::from_ptr(symbol) }.to_string_lossy())
+    cuda::function(library, &unsafe { CStr::from_ptr(symbol) }.to_string_lossy())
 }
 
 /// Stands in for a symbol for which [`ptxemu_function`] gave null.
@@ -30,16 +30,16 @@ unsafe extern "C" fn ptxemu_function(library: c_int, symbol: *const c_char) -> O
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ptxemu_unsupported(symbol: *const c_char) -> c_int {
     // SAFETY: the caller vouches for it.
-    ptxemu_cuda::unsupported(&unsafe { CStr::from_ptr(symbol) }.to_string_lossy())
+    cuda::unsupported(&unsafe { CStr::from_ptr(symbol) }.to_string_lossy())
 }
 
 /// What NVTX's headers call in the library that `NVTX_INJECTION64_PATH` names.
 ///
 /// # Safety
-/// As for [`ptxemu_cuda::inject_nvtx`].
+/// As for [`cuda::inject_nvtx`].
 #[unsafe(export_name = "InitializeInjectionNvtx2")]
-unsafe extern "C" fn inject_nvtx(tables: Option<ptxemu_cuda::GetExportTable>) -> c_int {
+unsafe extern "C" fn inject_nvtx(tables: Option<cuda::GetExportTable>) -> c_int {
     process::install();
     // SAFETY: the caller vouches for it.
-    unsafe { ptxemu_cuda::inject_nvtx(tables) }
+    unsafe { cuda::inject_nvtx(tables) }
 }

@@ -156,7 +156,7 @@ impl Gatherer<'_> {
             *count += more;
             *first = first.take().or(told);
         })?;
-        let suppressed = groups.keys().filter(|(is_suppressed, ..)| *is_suppressed).count();
+        let suppressed = groups.keys().filter(|group| group.is_suppressed).count();
         for (count, mut told) in groups.into_values().filter_map(|(count, told)| Some((count, told?))) {
             console::show(&told.styled);
             if count > 1 {
@@ -164,8 +164,8 @@ impl Gatherer<'_> {
             }
             told.entry["count"] = count.into();
             self.console.raise(told.status);
-            if told.status == 0 { &mut self.report.notes } else { &mut self.report.findings }
-                .push(told.entry);
+            let list = if told.status == 0 { &mut self.report.notes } else { &mut self.report.findings };
+            list.push(told.entry);
         }
         let mut found = self.report.findings.len();
         for Failure { told, is_fault, was_seen } in self.spool.all()? {

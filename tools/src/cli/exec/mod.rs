@@ -25,6 +25,7 @@ mod traces;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::process::Stdio;
 
 use super::analyzers::{self, Lcov};
 use super::args::{ExecArgs, RunOptions};
@@ -44,7 +45,7 @@ pub(super) fn exec(args: &ExecArgs, arguments: Vec<OsString>, core: &[u8]) -> u8
 fn run(console: &mut Console, args: &ExecArgs, arguments: Vec<OsString>, core: &[u8]) -> Result<u8> {
     let libraries = libraries::unpack(core, args.runtime.unwrap_or_else(|| toolkit::version(&args.command)))?;
     if args.libraries {
-        console.print_raw(&[libraries.as_os_str().as_bytes(), b"\n"].concat());
+        console.print_raw(&[libraries.folder.as_os_str().as_bytes(), b"\n"].concat());
         return Ok(0);
     }
     prepare(&args.options)?;
@@ -52,12 +53,9 @@ fn run(console: &mut Console, args: &ExecArgs, arguments: Vec<OsString>, core: &
     let folder = std::env::current_dir().map_err(|error| Error::reading(".".as_ref(), error))?;
     let spool = Spool::create(&Request { arguments, folder: folder.into(), stderr: spool::stderr_id() })?;
     let exchange = args.debug.then(|| Exchange::open(spool.path())).transpose()?;
-    let has_input = !(args.debug && Exchange::takes_input());
-    let ending = command::run(
-        &args.command,
-        has_input,
-        environment::variables(&libraries, spool.path(), !args.no_lineinfo),
-    )?;
+    let input = if args.debug && Exchange::takes_input() { Stdio::null() } else { Stdio::inherit() };
+    let variables = environment::variables(&libraries.folder, spool.path(), !args.no_lineinfo);
+    let ending = command::run(&args.command, input, variables)?;
     drop(exchange);
     if let Some(signal) = &ending.crash {
         console.tell(true, &format!("ptxemu: {signal} ended {}\n", args.command[0].display()));

@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use clap::Parser;
 use parking_lot::Mutex;
-use ptxemu_cuda::Tool;
+use ptxemu_cuda::internal::{self as cuda, Tool};
 
 use super::activity::Activity;
+use super::libraries;
 use super::observer::Observer;
 use super::records::{Covered, Failure, Told};
 use super::spool::{Record, Request, Writer, stderr_id};
@@ -17,6 +18,7 @@ use crate::cli::args::{Cli, Command, ExecArgs};
 use crate::cli::console::{self, Console};
 use crate::emulator::{self, Device, GridTree, Options};
 use crate::parser::ir::Module;
+use crate::trace::KernelCode;
 use crate::trace::analyzers::Coverage;
 use crate::{Error, Ptx};
 
@@ -49,7 +51,8 @@ pub(super) struct Process {
 }
 
 pub(super) fn install() {
-    ptxemu_cuda::install(|| {
+    cuda::install(|| {
+        libraries::hold_loaded();
         // SAFETY: the library is never unloaded.
         unsafe { libc::atexit(finish) };
         Box::new(PROCESS.get_or_init(Process::new))
@@ -59,7 +62,7 @@ pub(super) fn install() {
 extern "C" fn finish() {
     let is_own = |process: &&Process| [0, std::process::id()].contains(&process.owner.load(Relaxed));
     let Some(process) = PROCESS.get().filter(is_own) else { return };
-    ptxemu_cuda::finish();
+    cuda::finish();
     process.flush();
     if let Some(observer) = process.observer.try_lock_for(EXIT_PATIENCE).as_deref_mut() {
         // Plugins get the records of a process that launched nothing, too.
@@ -98,6 +101,11 @@ impl Process {
         if let Some(Err(error)) = self.writer.as_ref().map(|writer| writer.append(record)) {
             console::show(&error.note("what this process does from here on is in no report").styled());
         }
+    }
+
+    /// The module that a kernel is in, unless it has been unloaded.
+    pub(super) fn module_with(&self, code: &KernelCode) -> Option<Ptx> {
+        self.modules.lock().iter().rfind(|ptx| ptx.holds(code)).cloned()
     }
 
     /// Shows and records that we couldn't do what the options ask.

@@ -86,8 +86,13 @@ pub(super) struct Failure {
     pub(super) was_seen: bool,
 }
 
-/// What tells a checker's findings apart: whether they are suppressed, their lines and their kind.
-pub(super) type Group = (bool, [Vec<(String, u32)>; 2], String);
+/// What tells a checker's findings apart.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Group {
+    pub(super) is_suppressed: bool,
+    pub(super) lines: [Vec<(String, u32)>; 2],
+    pub(super) kind: String,
+}
 
 /// A checker's finding has happened, or happened again.
 #[derive(Serialize, Deserialize)]

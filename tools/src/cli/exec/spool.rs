@@ -94,8 +94,15 @@ impl Spool {
 /// The side of one of the command's processes.
 pub(super) struct Writer {
     folder: PathBuf,
-    /// Once the process has written: its file, unless that failed.
-    file: PerProcess<Option<Option<File>>>,
+    file: PerProcess<RecordFile>,
+}
+
+#[derive(Default)]
+enum RecordFile {
+    #[default]
+    NotYetMade,
+    Open(File),
+    Failed,
 }
 
 impl Writer {
@@ -125,17 +132,17 @@ impl Writer {
         line.push(b'\n');
 
         let mut slot = self.file.lock();
-        let file = match slot.replace(None) {
-            Some(None) => return Ok(()),
-            Some(Some(file)) => Ok(file),
-            None => File::create_new(self.folder.join(RECORDS).join(format!(
-                "{:020}-{}",
-                now(),
-                std::process::id()
-            ))),
+        let file = match std::mem::replace(&mut *slot, RecordFile::Failed) {
+            RecordFile::Failed => return Ok(()),
+            RecordFile::Open(file) => Ok(file),
+            RecordFile::NotYetMade => {
+                // The names sort by the time at which their processes began to write.
+                let name = format!("{:020}-{}", now(), std::process::id());
+                File::create_new(self.folder.join(RECORDS).join(name))
+            }
         };
         let file = file.and_then(|mut file| file.write_all(&line).map(|()| file));
-        *slot = Some(Some(file.map_err(|error| Error::writing(&self.folder, error))?));
+        *slot = RecordFile::Open(file.map_err(|error| Error::writing(&self.folder, error))?);
         Ok(())
     }
 }

@@ -110,13 +110,11 @@ impl Memory {
             for (nth, region) in self.regions.iter_mut().filter(|it| it.home == home).enumerate() {
                 let contents = region.contents(device);
                 region.digest = self.hasher.hash_one(&contents);
-                let heading = if nth == 0 { format!("\n[{table}]\n") } else { String::new() };
-                _ = writeln!(
-                    text,
-                    "{heading}{} = {{ file = {} }}",
-                    region.key(),
-                    region.save(contents, folder, "")?
-                );
+                if nth == 0 {
+                    _ = writeln!(text, "\n[{table}]");
+                }
+                let file = region.save(contents, folder, "")?;
+                _ = writeln!(text, "{} = {{ file = {file} }}", region.key());
             }
         }
         Ok(text)
@@ -128,12 +126,8 @@ impl Memory {
         for region in self.regions.iter().filter(|it| it.home != Home::Module) {
             let contents = region.contents(device);
             if self.hasher.hash_one(&contents) != region.digest {
-                _ = writeln!(
-                    text,
-                    "\n[expect.{}]\nfile = {}",
-                    region.key(),
-                    region.save(contents, folder, ".after")?
-                );
+                let file = region.save(contents, folder, ".after")?;
+                _ = writeln!(text, "\n[expect.{}]\nfile = {file}", region.key());
             }
         }
         Ok(text)

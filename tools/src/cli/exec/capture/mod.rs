@@ -5,23 +5,22 @@
 
 mod arguments;
 mod memory;
+mod summary;
 
-use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::process::Process;
 use super::records::Captured;
-use super::spool::Spool;
 use crate::emulator::{Device, Kernel, Launch};
 use crate::launch_file::quoted;
-use crate::names::counted;
 use crate::parser::ir::{Opcode, Operand, Symbol};
 use crate::ptx::spellings;
 use crate::trace::{Dim3, KernelCode};
-use crate::{AtomicFile, Error, ErrorKind, Ptx, Result, demangle};
+use crate::{AtomicFile, Error, Result};
 use memory::Memory;
+pub(super) use summary::summary;
 
 const LAUNCH_FILE: &str = "launch.toml";
 const MODULE: &str = "module.ptx";
@@ -32,8 +31,9 @@ const MAX_NAME_CHARS: usize = 60;
 /// A launch whose inputs have been saved.
 pub(super) struct Capture {
     folder: PathBuf,
-    /// The launch file's top-level keys, and its tables.
-    text: [String; 2],
+    /// The launch file's top-level keys, which must come before its tables.
+    keys: String,
+    tables: String,
     memory: Memory,
     pub(super) printed: Vec<u8>,
 }
@@ -58,22 +58,16 @@ impl Capture {
     pub(super) fn begin(
         process: &Process,
         device: &Device,
-        ptx: &Ptx,
         kernel: &Kernel,
         launch: &Launch,
     ) -> Result<Option<Self>> {
         let (Some(all), Some(writer)) = (&process.args.capture, &process.writer) else { return Ok(None) };
+        let Some(ptx) = process.module_with(kernel.code()) else { return Ok(None) };
         let (number, name) = (writer.take_number("captures")?, &kernel.function().name);
         if process.args.capture_limit.is_some_and(|limit| number > limit) {
             return Ok(None);
         }
-        let [.., plain] = spellings(name);
-        let plain: String = plain
-            .chars()
-            .filter(|&each| each.is_ascii_alphanumeric() || each == '_')
-            .take(MAX_NAME_CHARS)
-            .collect();
-        let own = format!("{number:04}-{plain}");
+        let own = folder_name(number, name);
         let folder = process.folder.join(all).join(&own);
         fs::create_dir_all(&folder).map_err(|error| Error::writing(&folder, error))?;
 
@@ -89,29 +83,34 @@ impl Capture {
 
         let warnings: String =
             obstacles.iter().map(|why| format!("# This may not replay: {why}.\n")).collect();
-        let top = format!("{warnings}format = 1\nmodule = {}\n", quoted(MODULE));
+        let keys = format!("{warnings}format = 1\nmodule = {}\n", quoted(MODULE));
         let tables = memory.save(device, &folder)? + &launch_table(name, launch, &arguments);
-        let capture = Self { folder, text: [top, tables], memory, printed: Vec::new() };
+        let capture = Self { folder, keys, tables, memory, printed: Vec::new() };
         capture.write(MODULE, &[ptx.text().as_bytes()])?;
-        capture.write(LAUNCH_FILE, &capture.text.each_ref().map(String::as_bytes))?;
+        capture.write(LAUNCH_FILE, &[capture.keys.as_bytes(), capture.tables.as_bytes()])?;
         process.append(&Captured { kernel: name.clone(), folder: own, obstacles });
         Ok(Some(capture))
     }
 
     /// Has the launch file expect what the launch has printed and changed.
-    pub(super) fn expect_results(self, device: &Device) -> Result<()> {
-        let [mut top, tables] = self.text.clone();
+    pub(super) fn expect_results(mut self, device: &Device) -> Result<()> {
         if !self.printed.is_empty() {
             self.write(PRINTED, &[&self.printed])?;
-            _ = writeln!(top, "expect_stdout = {}", quoted(PRINTED));
+            _ = writeln!(self.keys, "expect_stdout = {}", quoted(PRINTED));
         }
         let expectations = self.memory.save_changes(device, &self.folder)?;
-        self.write(LAUNCH_FILE, &[&top, &tables, &expectations].map(String::as_bytes))
+        self.write(LAUNCH_FILE, &[&self.keys, &self.tables, &expectations].map(String::as_bytes))
     }
 
     fn write(&self, name: &str, parts: &[&[u8]]) -> Result<()> {
         AtomicFile::create(self.folder.join(name))?.finish_with(parts)
     }
+}
+
+fn folder_name(number: u64, kernel: &str) -> String {
+    let [.., plain] = spellings(kernel);
+    let plain = plain.chars().filter(|&each| each.is_ascii_alphanumeric() || each == '_');
+    format!("{number:04}-{}", plain.take(MAX_NAME_CHARS).collect::<String>())
 }
 
 fn launch_table(kernel: &str, launch: &Launch, arguments: &[String]) -> String {
@@ -142,25 +141,4 @@ pub(super) fn may_have_children(code: &KernelCode) -> bool {
     code.sites().flat_map(|site| &site.instruction.operands).any(|operand| {
         matches!(operand, Operand::Symbol(Symbol::Function(id), _) if code.module()[*id].name.contains("LaunchDevice"))
     })
-}
-
-/// How many launches were saved, and a note for each kernel that may not replay.
-pub(super) fn summary(spool: &Spool, all: &Path) -> Result<(String, Vec<Error>)> {
-    let (mut count, mut doubtful) = (0, BTreeMap::new());
-    spool.each(|_, Captured { kernel, folder, obstacles }| {
-        count += 1;
-        if !obstacles.is_empty() {
-            doubtful.entry(kernel).or_insert((folder, obstacles, 0)).2 += 1;
-        }
-    })?;
-    let note = |(kernel, (first, obstacles, count)): (String, (String, Vec<String>, usize))| {
-        let message =
-            format!("{} of {} may be impossible to replay", counted(count, "capture"), demangle(&kernel));
-        let error = obstacles.into_iter().fold(Error::new(message).of_kind(ErrorKind::Note), Error::note);
-        error.note(format!("the first is {}", all.join(first).display()))
-    };
-    Ok((
-        format!("launches captured in {}: {count}\n", all.display()),
-        doubtful.into_iter().map(note).collect(),
-    ))
 }
