@@ -1,3 +1,5 @@
+//! `ptxemu KERNEL.ptx`: the launch file beside it, launch flags, and choosing a kernel.
+
 use crate::Folder;
 
 #[test]

@@ -39,3 +39,12 @@ fn a_list_of_modules_is_linked() {
     twice.complains("set.ptx:4:");
     run("[]", 2).complains("there is nothing to link");
 }
+
+#[test]
+fn a_child_can_be_traced_by_warp_and_a_filter_that_chose_nothing_is_noted() {
+    let folder = Folder::with(&["child_launch.ptx", "child_launch.toml"]);
+    let command = "child_launch.toml --quiet --trace - --trace-kernel fill --trace-warps";
+    let finished = folder.run(&format!("{command} 0"), 0);
+    assert!(finished.stdout.contains(" warp=0 pc=0 ") && finished.stderr.is_empty(), "{}", finished.stderr);
+    folder.run(&format!("{command} 9"), 0).complains("note: there is no warp 9 to trace");
+}

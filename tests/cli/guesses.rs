@@ -1,3 +1,5 @@
+//! The launches that are guessed for kernels that come with none.
+
 use crate::{Finished, Folder};
 
 /// The flags that a bare run assumes.

@@ -45,4 +45,7 @@ fn a_page_that_cant_be_written_is_refused_at_once() {
     let finished = folder.run("saxpy.toml --html nowhere/r.html", 2);
     finished.complains("can't write nowhere/r.html");
     assert_eq!(finished.stdout, "");
+    let finished = folder.run("saxpy.toml --html .", 2);
+    finished.complains("can't write .");
+    assert_eq!(finished.stdout, "");
 }

@@ -1,3 +1,5 @@
+//! `ptxemu inspect`, and how errors in PTX are shown.
+
 use ptxemu::Ptx;
 
 use crate::Folder;

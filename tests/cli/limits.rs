@@ -6,9 +6,14 @@ const ONE_THREAD: &str = "--grid 1 --block 1";
 const DEEP: usize = 200_000;
 
 #[track_caller]
-fn refuses(folder: &Folder, arguments: &str, status: i32, words: &str) {
+fn within_a_gigabyte(folder: &Folder, arguments: &str, status: i32) -> Finished {
     let setting = if cfg!(target_os = "linux") { "ulimit -d 976000" } else { ":" };
-    Finished::new(folder.run_after(setting, arguments), status).complains(words);
+    Finished::new(folder.run_after(setting, arguments), status)
+}
+
+#[track_caller]
+fn refuses(folder: &Folder, arguments: &str, status: i32, words: &str) {
+    within_a_gigabyte(folder, arguments, status).complains(words);
 }
 
 #[track_caller]
@@ -32,6 +37,7 @@ fn the_size_of_a_file() {
         refuses(&folder, &format!("inspect {name}"), 2, words);
     }
     refuses(&folder, "inspect /dev/zero", 2, "512 MiB at most");
+    refuses(&folder, "run /dev/zero", 2, "512 MiB at most");
 }
 
 #[test]
@@ -42,6 +48,7 @@ fn nesting() {
     for (text, words) in [
         (kernel(&nested("{", "ret;", "}")), "scopes nest deeper than the limit of 2048"),
         (kernel(&format!("mov.u32 r, {};", nested("(", "1", ")"))), "nests deeper than the limit of 256"),
+        (format!(".global .u8 x[1] = {};", nested("{", "1", "}")), "expected a number, found `{`"),
         (format!(".global .u8 x{};", "[1]".repeat(DEEP)), "the limit of 64"),
         (format!(".func f0() {{}} {aliases}"), "the limit of 64"),
         (kernel(".local .b32 x<2000000000>;"), "more than the limit of 500000 names"),
@@ -51,14 +58,19 @@ fn nesting() {
     let folder = Folder::with(&[]);
     for (open, close) in [("[", "]"), ("{a=", "}")] {
         folder.write("k.toml", format!("launch = {}", nested(open, "1", close)));
-        refuses(&folder, "run k.toml", 2, "recurs");
+        refuses(&folder, "run k.toml", 2, "nest deeper than the limit of 80");
+        for depth in [80, 81] {
+            folder.write("k.toml", format!("outputs = {}1{}", open.repeat(depth), close.repeat(depth)));
+            assert_eq!(folder.run("run k.toml", 2).stderr.contains("the limit of 80"), depth > 80);
+        }
     }
 }
 
 #[test]
 fn only_registers_that_are_used_count() {
-    let text = kernel(".reg .b32 %r<2000000000>; mov.u32 %r1999999999, 1;");
-    refuses_module(&text, ONE_THREAD, 0, "");
+    let folder = Folder::with_kernel(&kernel(".reg .b32 %r<2000000000>; mov.u32 %r1999999999, 1;"));
+    let finished = within_a_gigabyte(&folder, &format!("k.ptx {ONE_THREAD}"), 0);
+    assert!(finished.stdout.starts_with("k: grid 1, block 1: 1 warp instructions"), "{}", finished.stdout);
 }
 
 #[test]
@@ -90,6 +102,17 @@ fn parameters_and_buffers() {
     refuses(&folder, "k.ptx", 2, "over the limit of 32764 bytes");
     folder.write("k.toml", "module = 'k.ptx'\nbuffers.x = { type = 'u8', len = 1000000000000000 }");
     refuses(&folder, "run k.toml", 2, "past the limit of 64 GiB");
+
+    let far = ".entry k(.param .b8 x[1000000000000000]) { .reg .b32 r; ld.param.u8 r, [x+999999999999999]; }";
+    let folder = Folder::with_kernel(far);
+    folder.write("a.toml", "module = 'k.ptx'\nlaunch = [{ grid = 1, block = 1, args = [0] }]");
+    for arguments in ["k.ptx", "k.ptx --arg 0", "a.toml"] {
+        refuses(&folder, arguments, 2, "over the limit of 32764 bytes");
+    }
+    let header = "{'descr': '|u1', 'fortran_order': False, 'shape': (1000000000000000,), }\n";
+    folder.write("x.npy", [&b"\x93NUMPY\x01\0"[..], &[header.len() as u8, 0], header.as_bytes()].concat());
+    folder.write("a.toml", "buffers.x.file = 'x.npy'");
+    refuses(&folder, "a.toml", 2, "its shape is past the limit of 64 GiB");
 }
 
 #[test]

@@ -49,6 +49,8 @@ fn a_misspelt_argument_gets_the_nearest_name() {
 #[test]
 fn a_misspelt_word_in_a_launch_file_does_too() {
     let folder = Folder::with(&["saxpy.ptx", "saxpy.toml"]);
+    folder.write("a.toml", "module = 'saxpy.ptx'\nlaunch = [{ kernel = 'saxyp' }]");
+    folder.run("a.toml", 2).complains("did you mean `saxpy`?");
     for (right, wrong) in [("outputs", "output"), ("grid", "gird"), ("iota", "itoa"), ("sha256", "sha265")] {
         folder.write("a.toml", folder.read("saxpy.toml").replace(right, wrong));
         folder.run("a.toml", 2).complains(&format!("did you mean `{right}`?"));

@@ -1,3 +1,5 @@
+//! The options of a run, its report and its exit status.
+
 use serde_json::json;
 
 use crate::Folder;

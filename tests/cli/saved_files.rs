@@ -14,7 +14,6 @@ fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
     text.encode_utf16().flat_map(bytes).collect()
 }
 
-/// Those that a rewrite keeps come first.
 const WAYS: [(&str, Save); 10] = [
     ("CRLF", |text| crlf(text).into()),
     ("CR", |text| text.replace('\n', "\r").into()),
@@ -27,18 +26,24 @@ const WAYS: [(&str, Save); 10] = [
     ("mixed line ends", |text| text.replacen('\n', "\r\n", 3).into()),
     ("no last line end", |text| text.trim_end().into()),
 ];
-const KEPT_WAYS: usize = 6;
+
+fn saved(way: &str, text: &str) -> Vec<u8> {
+    WAYS.iter().find(|(name, _)| *name == way).unwrap().1(text)
+}
 
 #[test]
-fn ptx_launch_files_and_expected_text_give_the_same_results() {
-    let folder = Folder::with(&["hello.ptx", "hello.toml", "hello.txt"]);
-    let clean = folder.run("hello.ptx", 0).timeless();
-    assert!(clean.ends_with("expectations met: 1 of 1\n"), "{clean}");
-    let files = [("hello.ptx", "// café\n"), ("hello.toml", "# café\n"), ("hello.txt", "")]
-        .map(|(name, comment)| (name, folder.read(name) + comment));
-    for (way, save) in WAYS {
-        files.iter().for_each(|(name, text)| folder.write(name, save(text)));
-        assert_eq!(folder.run("hello.ptx", 0).timeless(), clean, "{way}");
+fn ptx_and_launch_files_give_the_same_results() {
+    for sample in ["saxpy", "constant_filter", "child_launch"] {
+        let [ptx, toml] = ["ptx", "toml"].map(|extension| format!("{sample}.{extension}"));
+        let folder = Folder::with(&[&ptx, &toml]);
+        let clean = folder.run(&ptx, 0).timeless();
+        assert!(clean.ends_with("expectations met: 1 of 1\n"), "{clean}");
+        let files = [(&ptx, "// café\n"), (&toml, "# café\n")]
+            .map(|(name, comment)| (name, folder.read(name) + comment));
+        for (way, save) in WAYS {
+            files.iter().for_each(|(name, text)| folder.write(name, save(text)));
+            assert_eq!(folder.run(&ptx, 0).timeless(), clean, "{sample}, {way}");
+        }
     }
 }
 
@@ -54,7 +59,12 @@ fn errors_quote_the_same_lines_of_ptx_and_source() {
     for (way, save) in WAYS {
         folder.write("k.ptx", save(&ptx));
         folder.write("k.cu", save(source));
-        assert_eq!(folder.run(command, 1).stderr, clean.stderr, "{way}");
+        let shown = if way == "Latin-1" {
+            clean.stderr.replace(['é', 'à'], "\u{fffd}")
+        } else {
+            clean.stderr.clone()
+        };
+        assert_eq!(folder.run(command, 1).stderr, shown, "{way}");
     }
 }
 
@@ -69,29 +79,41 @@ fn reports_compare_equal() {
 }
 
 #[test]
-fn an_update_keeps_the_encoding_and_the_line_ends() {
-    let folder = Folder::with(&["hello.ptx"]);
-    let launch = "# café\nexpect_stdout = 'out.txt'\nbuffers.a = { type = 'u8', len = 1 }\n\
-                  launch = [{ module = 'hello.ptx', grid = 1, block = 1 }]\n";
-    for (way, save) in &WAYS[..KEPT_WAYS] {
-        folder.write("a.toml", save(launch));
-        folder.write("out.txt", save("périmé\n"));
+fn an_update_keeps_the_text_and_crlf_or_is_refused() {
+    let folder = Folder::with(&[]);
+    let launch = "# café\nbuffers.a = { type = 'u8', len = 1 }\nlaunch = []\n";
+    let updated = format!("{launch}\n[expect.a]\nvalues = [0]\n");
+    for (way, wanted) in
+        [("CRLF", crlf(&updated)), ("PowerShell", crlf(&updated)), ("byte-order mark", updated)]
+    {
+        folder.write("a.toml", saved(way, launch));
         folder.run("a.toml --update-expect", 0);
-        let wanted =
-            [format!("{launch}\n[expect.a]\nvalues = [0]\n"), "Hello from thread 0 of block 0\n".into()];
-        let written = ["a.toml", "out.txt"].map(|name| fs::read(folder.path(name)).unwrap());
-        assert_eq!(written, wanted.map(|text| save(&text)), "{way}");
+        assert_eq!(folder.read("a.toml"), wanted, "{way}");
     }
+    folder.write("a.toml", saved("Latin-1", launch));
+    folder.run("a.toml --update-expect", 2).complains("its bytes that aren't UTF-8 would be lost");
+    assert_eq!(fs::read(folder.path("a.toml")).unwrap(), saved("Latin-1", launch));
 }
 
 #[test]
-fn expected_text_may_gain_or_lose_space_at_the_ends_only() {
+fn expected_text_may_be_saved_in_any_way_but_every_line_and_space_counts() {
     let folder = Folder::with(&["hello.ptx", "hello.toml", "hello.txt"]);
     let text = folder.read("hello.txt");
-    folder.write("hello.txt", text.replace('\n', " \t\n") + "\n  \n");
-    folder.run("hello.toml", 0);
-    folder.write("hello.txt", text.replacen(' ', "  ", 1));
-    folder.run("hello.toml", 1).complains("1 line missing, as \"Hello  from");
+    for way in ["CRLF", "byte-order mark", "PowerShell", "UTF-16BE", "mixed line ends", "no last line end"] {
+        folder.write("hello.txt", saved(way, &text));
+        assert!(folder.run("hello.toml", 0).stdout.ends_with("expectations met: 1 of 1\n"), "{way}");
+    }
+    for (wrong, words) in [
+        (
+            text.replacen('\n', " \n", 1),
+            r#"of block 0"; 1 line missing, as "Hello from thread 0 of block 0 ""#,
+        ),
+        (text.replacen('\n', "\t\n", 1), r#"1 line missing, as "Hello from thread 0 of block 0\t""#),
+        (format!("{text}\n\n"), r#"2 lines missing, as "" (a blank line)"#),
+    ] {
+        folder.write("hello.txt", wrong);
+        folder.run("hello.toml", 1).complains(words);
+    }
 }
 
 /// Version 1 of the format, with a 2 x 3 array.
@@ -113,10 +135,14 @@ fn arrays_in_any_order_give_the_same_results() {
         folder.run("saxpy.ptx --arg 6 --arg 2 --arg X.NPY --arg f32[6] --out out", 0);
         assert_eq!(folder.array::<f32>("out/arg3.npy"), [2., 4., 6., 8., 10., 12.]);
     }
-    folder.write("x.npy", b"PK\x03\x04\x14\0\0\0");
-    folder
-        .run("saxpy.ptx --arg 6 --arg 2 --arg x.npy --arg 0", 2)
-        .complains("it is a zip archive, such as .npz");
+    for (bytes, words) in [
+        (b"PK\x03\x04\x14\0\0\0".to_vec(), "it is a zip archive, such as .npz"),
+        (npy("<f4", "False", vec![0; 23]), "can't read x.npy: the file is cut short"),
+        (npy("<c8", "False", vec![0; 48]), "its elements are `<c8`, not integers or real floats"),
+    ] {
+        folder.write("x.npy", bytes);
+        folder.run("saxpy.ptx --arg 6 --arg 2 --arg x.npy --arg 0", 2).complains(words);
+    }
 }
 
 #[test]
@@ -137,7 +163,7 @@ fn ptx_comes_on_standard_input() {
         let input = fs::File::open(folder.path("input")).unwrap();
         Finished::new(folder.command(arguments).stdin(input).output().unwrap(), status)
     };
-    folder.write("input", WAYS[3].1(&folder.read("saxpy.ptx")));
+    folder.write("input", saved("PowerShell", &folder.read("saxpy.ptx")));
     assert_eq!(piped("-", 0).timeless(), folder.run("saxpy.ptx", 0).timeless());
     assert_eq!(
         piped("inspect -", 0).stdout,

@@ -78,6 +78,8 @@ fn a_write_that_is_cut_short_leaves_the_old_file() {
         ("--out out", "out/y.npy"),
         ("--report r.json", "r.json"),
         ("--html r.html", "r.html"),
+        ("--timeline t.json", "t.json"),
+        ("--trace t.jsonl", "t.jsonl"),
         ("--lcov r.info", "r.info"),
         ("--trace t.txt", "t.txt"),
         ("--trace t.parquet", "t.parquet"),

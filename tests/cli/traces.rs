@@ -46,6 +46,9 @@ fn a_kernel_that_is_left_out_still_counts_as_a_launch() {
         found.iter().map(|it| json!([it["launch"], it["opcode"]])).collect::<Vec<_>>(),
         [json!([1, "exit"])]
     );
+    folder
+        .run("k.ptx --kernel a --trace - --trace-kernel b", 2)
+        .complains("there is no launch of `b` to trace");
 }
 
 #[test]

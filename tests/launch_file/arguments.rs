@@ -1,3 +1,5 @@
+//! The bytes that arguments become.
+
 use ptxemu::emulator::TensorMap;
 use ptxemu::parser::ir::Type;
 

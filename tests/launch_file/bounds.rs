@@ -1,3 +1,5 @@
+//! Bounds on metrics.
+
 use ptxemu::LaunchFile;
 
 use crate::{module, run};

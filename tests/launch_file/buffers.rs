@@ -1,3 +1,5 @@
+//! What buffers and symbols hold, before and after launches.
+
 use ptxemu::{Array, ElementType, LaunchFile, Options};
 
 use crate::{BUMP, folder, hex, module, run, words};

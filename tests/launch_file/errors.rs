@@ -1,4 +1,6 @@
-use ptxemu::{Error, ErrorKind, LaunchFile, Options};
+//! The messages for bad launch files.
+
+use ptxemu::{Error, ErrorKind, LaunchFile, Options, Run};
 
 use crate::{BUMP, module};
 
@@ -110,4 +112,12 @@ fn a_damaged_file_is_read_or_refused_without_a_panic() {
         }
     }
     assert!(refused > 1000, "only {refused} were refused");
+}
+
+#[test]
+fn an_empty_range_of_blocks_is_refused() {
+    let text = "launch = [{ grid = 4, block = 1, args = [0] }]";
+    let mut run =
+        Run::new(&LaunchFile::with_module(module(BUMP), text).unwrap(), Options::default()).unwrap();
+    assert_eq!(run.only_blocks(2..2).unwrap_err().message(), "the range 2..2 holds no block");
 }

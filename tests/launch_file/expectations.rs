@@ -1,3 +1,5 @@
+//! Which results meet an expectation.
+
 use ptxemu::{ErrorKind, LaunchFile, Options};
 
 use crate::{folder, run};
@@ -37,6 +39,27 @@ fn a_tolerance_scales_with_the_wanted_value() {
     assert!(!met("[1e300]", "values = [inf], rtol = 1"));
     assert!(!met("[nan]", "values = [1], atol = inf"));
     assert_eq!(verdict("bf16", "[1.0078125]", "values = [1], atol = 0.01"), None);
+}
+
+#[test]
+fn a_tolerance_tells_large_integers_apart() {
+    let why = verdict("i64", "[0x1000_0000_0000_0002]", "values = [0x1000_0000_0000_0000], atol = 1");
+    assert_eq!(why.unwrap(), "[0] is 1152921504606846978, expected 1152921504606846976 (1 of 1 wrong)");
+    assert_eq!(verdict("i64", "[0x1000_0000_0000_0001]", "values = [0x1000_0000_0000_0000], atol = 1"), None);
+}
+
+#[test]
+fn printed_bytes_that_are_not_utf8_are_told_apart() {
+    let folder = folder();
+    let printer = ".extern .func (.param .b32 n) vprintf(.param .b64 a, .param .b64 b);
+        .global .b8 text[3] = {0xe9, 10, 0};
+        .entry k() { .reg .b32 n; .reg .b64 at; cvta.global.u64 at, text; call (n), vprintf, (at, 0); }";
+    let path = folder.path().join("want.txt");
+    let run = run(printer, &format!("expect_stdout = {path:?}\nlaunch = [{{ grid = 1, block = 1 }}]"));
+    std::fs::write(&path, b"\xe9\n").unwrap();
+    assert!(run.mismatches().unwrap().is_empty());
+    std::fs::write(&path, b"\xe8\n").unwrap();
+    assert!(run.mismatches().unwrap()[0].message().ends_with(r#"as "\xe9"; 1 line missing, as "\xe8""#));
 }
 
 #[test]

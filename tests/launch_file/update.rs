@@ -1,3 +1,5 @@
+//! Rewriting expectations.
+
 use std::fs;
 use std::path::Path;
 
@@ -82,4 +84,15 @@ fn printed_text_becomes_an_expectation() {
     assert_eq!(text, format!("# Greets.\nexpect_stdout = \"case.stdout.txt\"\n{launch}"));
     let printed = fs::read_to_string(folder.path().join("case.stdout.txt")).unwrap();
     assert_eq!(printed, "Hello from thread 0 of block 0\n");
+}
+
+#[test]
+fn a_file_that_was_edited_meanwhile_is_left_alone() {
+    let folder = folder();
+    let path = folder.path().join("case.toml");
+    fs::write(&path, "launch = []\nbuffers.x = { type = 'u8', len = 1 }").unwrap();
+    let run = LaunchFile::load(&path).unwrap().run(Options::default(), &mut []).unwrap();
+    fs::write(&path, "# An hour's work.").unwrap();
+    assert!(run.update_expectations().unwrap_err().message().ends_with("it isn't the text that was run"));
+    assert_eq!(fs::read_to_string(path).unwrap(), "# An hour's work.");
 }

@@ -71,6 +71,11 @@ def test_divergence_shows_in_the_graph_and_the_lanes(report: Open) -> None:
     assert set(masks) == {0xFFFFFFFF, 0x55555555, 0xAAAAAAAA}
 
 
+def test_the_figures_have_an_analyzers_listings(report: Open) -> None:
+    page = report("samples/saxpy.toml --analyze locality")
+    assert "buffersfootprint bytesx 4,000y 4,000" in (page.text_content("#figures") or "")
+
+
 def test_errors_come_first(report: Open) -> None:
     page = report("samples/bugs/off_by_one.toml --analyze all --check all", status=1)
     assert page.locator("#findings .finding .tag").first.inner_text() == "out-of-bounds"

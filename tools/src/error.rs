@@ -152,5 +152,5 @@ pub(crate) fn without_code(cause: &str) -> &str {
 
 /// Keeps a name or a path from the input from giving orders to the terminal.
 pub(crate) fn printable(text: &str) -> String {
-    text.replace(|each: char| each.is_control() && each != '\n', "\u{fffd}")
+    text.replace(|each: char| each.is_control() && !matches!(each, '\n' | '\t'), "\u{fffd}")
 }

@@ -6,20 +6,20 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::encoding::{Form, decode};
 use crate::parser::image;
 use crate::{Error, Result};
 
 const MAX_TEXT_BYTES: u64 = 512 << 20;
 /// For a program or a library, most of which is machine code.
 const MAX_IMAGE_BYTES: u64 = 2 << 30;
+/// Enough to tell one from the other.
+const MAGIC_BYTES: u64 = 16;
 
-/// A text in UTF-8 with `\n` line ends, however it was saved.
+/// A text with `\n` line ends. It was saved as UTF-8, or as UTF-16 with a byte-order mark; U+FFFD stands for other bytes.
 #[derive(Debug)]
 pub(crate) struct Source {
     pub(crate) path: PathBuf,
     pub(crate) text: String,
-    pub(crate) form: Form,
 }
 
 /// A stretch of a [`Source`], which an error can point at.
@@ -30,9 +30,9 @@ pub(crate) struct Place {
 }
 
 impl Source {
-    pub(crate) fn new(path: impl Into<PathBuf>, contents: impl Into<Vec<u8>>) -> Arc<Self> {
-        let (text, form) = decode(contents.into());
-        Arc::new(Self { path: path.into(), text, form })
+    pub(crate) fn new(path: impl Into<PathBuf>, contents: impl AsRef<[u8]>) -> Arc<Self> {
+        let (text, ..) = encoding_rs::UTF_8.decode(contents.as_ref());
+        Arc::new(Self { path: path.into(), text: with_plain_line_ends(without_terminator(&text)) })
     }
 
     pub(crate) fn read(path: &Path) -> Result<Arc<Self>> {
@@ -76,6 +76,19 @@ impl Place {
     }
 }
 
+/// NVRTC gives PTX as a C string, which people save with its NUL, or print with a line end after that.
+fn without_terminator(text: &str) -> &str {
+    let content = text.trim_end_matches(['\0', '\r', '\n']).len();
+    text[content..].find('\0').map_or(text, |terminator| &text[..content + terminator])
+}
+
+fn with_plain_line_ends(text: &str) -> String {
+    match text.contains('\r') {
+        true => text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n"),
+        false => text.to_owned(),
+    }
+}
+
 /// Whether the name ends in that extension, in capitals or not.
 pub(crate) fn has_extension(path: impl AsRef<Path>, extension: &str) -> bool {
     path.as_ref().extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
@@ -89,7 +102,7 @@ pub(crate) fn read_file(path: &Path) -> Result<Vec<u8>> {
 /// `stated` is the length that the input claims: 0 for a pipe or a device.
 pub(crate) fn read_bounded(mut input: impl Read, stated: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    input.by_ref().take(16).read_to_end(&mut bytes)?;
+    input.by_ref().take(MAGIC_BYTES).read_to_end(&mut bytes)?;
     let (what, limit) = if image::is_binary(&bytes) {
         ("compiled file", MAX_IMAGE_BYTES)
     } else {
@@ -103,4 +116,12 @@ pub(crate) fn read_bounded(mut input: impl Read, stated: u64) -> io::Result<Vec<
         return Err(io::Error::other(format!("a {what} may hold {} MiB at most", limit >> 20)));
     }
     Ok(bytes)
+}
+
+#[test]
+fn a_nul_ends_the_text_only_at_its_end() {
+    for end in ["\0", "\0\0", "\0\n", "\0\r\n"] {
+        assert_eq!(Source::new("", format!("ret;\n{end}")).text, "ret;\n", "{end:?}");
+    }
+    assert_eq!(Source::new("", "a\0b\n\n").text, "a\0b\n\n");
 }

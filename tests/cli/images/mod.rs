@@ -28,6 +28,8 @@ fn a_fatbin_runs_as_its_ptx_does() {
     folder.write("saxpy.fatbin", SAXPY);
     let [text, image] = ["ptx", "fatbin"].map(|kind| folder.run(&format!("saxpy.{kind} --analyze none"), 0));
     assert_eq!(image.timeless(), text.timeless());
+    folder.write("cut.fatbin", &SAXPY[..300]);
+    folder.run("cut.fatbin", 2).complains("can't read cut.fatbin: it is malformed: a fatbin is cut short");
     folder.run("run saxpy.fatbin", 2).complains("needs no command: ptxemu saxpy.fatbin");
 }
 

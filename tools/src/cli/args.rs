@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::trace::Dim3;
 use crate::trace::checkers::Suppression;
 use crate::trace::sinks::Numbers;
-use crate::{Flags, Options, Policy};
+use crate::{Flags, Options, Policy, Result, Run};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::analyzers::{AnalyzerArgs, Choice};
@@ -246,6 +246,12 @@ impl RunOptions {
             Reconverge::Barrier => Policy::Barrier,
         };
         options
+    }
+
+    /// Carries out `--blocks`.
+    pub(super) fn choose_blocks(&self, run: &mut Run) -> Result<()> {
+        let Some(Numbers(blocks)) = &self.blocks else { return Ok(()) };
+        run.only_blocks(*blocks.start()..blocks.end().saturating_add(1))
     }
 }
 

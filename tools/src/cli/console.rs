@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use crate::emulator::FaultKind;
+use crate::error::printable;
 use crate::{Error, ErrorKind};
 
 const FAILED: u8 = 1;
@@ -98,8 +99,4 @@ pub(super) fn status_of(error: &Error) -> u8 {
         ErrorKind::Note => 0,
         _ => FAILED,
     }
-}
-
-fn printable(text: &str) -> String {
-    text.replace(|each: char| each.is_control() && !matches!(each, '\n' | '\t'), "\u{fffd}")
 }

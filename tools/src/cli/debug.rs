@@ -105,9 +105,7 @@ fn load(
 fn pass(session: &mut Session, Subject { file, options }: &Subject) -> Option<Ending> {
     let (mut instruments, mut ending, mut failure) = (Instruments::new(options), Ending::default(), None);
     let run = Run::new(file, options.device()).and_then(|mut run| {
-        if let Some(blocks) = &options.blocks {
-            run.only_blocks(*blocks.0.start()..blocks.0.end().saturating_add(1))?;
-        }
+        options.choose_blocks(&mut run)?;
         let mut generators = instruments.generators(true);
         generators.push(session.attach(run.grids()));
         failure = std::iter::from_fn(|| run.next_launch(&mut generators))

@@ -19,7 +19,6 @@ mod run;
 mod summary;
 mod terminal;
 mod trace_file;
-mod watch;
 
 use std::ffi::OsString;
 

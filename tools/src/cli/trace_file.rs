@@ -84,6 +84,7 @@ impl TraceArgs {
 
 pub(super) struct TraceFile {
     sink: Box<dyn Sink>,
+    selection: Selection,
     /// `None` if it is written in place.
     file: Option<AtomicFile>,
 }
@@ -127,12 +128,17 @@ impl TraceFile {
         progress: &Arc<Progress>,
     ) -> Result<Self> {
         let output = Output { writer, progress: Arc::clone(progress) };
+        let kept = selection.clone();
         let sink: Box<dyn Sink> = match kind {
             Kind::Text => Box::new(Recorder::with(Text::new(output), selection)),
             Kind::Jsonl => Box::new(Recorder::with(JsonLines::new(output), selection)),
             Kind::Parquet => Box::new(Recorder::with(Parquet::new(output).map_err(unwritable)?, selection)),
         };
-        Ok(Self { sink, file: None })
+        Ok(Self { sink, selection: kept, file: None })
+    }
+
+    pub(super) fn selection(&self) -> &Selection {
+        &self.selection
     }
 
     pub(super) fn generator(&mut self) -> &mut dyn TraceGenerator {

@@ -22,7 +22,7 @@ impl Number {
             _ => (10, unsigned),
         };
         match (i128::from_str_radix(&format!("{sign}{digits}"), radix), plain.parse::<f64>()) {
-            (Ok(integer), _) => Ok(Self::Integer(integer)),
+            (Ok(integer), _) if !digits.starts_with(['-', '+']) => Ok(Self::Integer(integer)),
             (_, Ok(float)) if unsigned.starts_with(['i', 'n']) => Ok(Self::Float(float)),
             (_, Ok(float)) if float.is_finite() && unsigned.contains(['.', 'e']) => Ok(Self::Float(float)),
             (_, Ok(_)) => Err(Error::new(format!("{text} is too large for any type"))),
@@ -77,7 +77,7 @@ mod tests {
         assert_eq!(read(".5"), Some(Float(0.5)));
         assert_eq!(read("-inf"), Some(Float(f64::NEG_INFINITY)));
         assert_eq!(read("-0"), Some(Integer(0)));
-        for bad in ["", "-", "0x", "1e999", &"9".repeat(40), "twelve", "é"] {
+        for bad in ["", "-", "0x", "0x-5", "1e999", &"9".repeat(40), "twelve", "é"] {
             assert_eq!(read(bad), None, "{bad}");
         }
     }

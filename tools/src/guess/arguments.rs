@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::roles::{Parameter, Role};
+use super::roles::{Field, Parameter, Role};
 use crate::ElementType;
 
 /// The numbers that one guess uses.
@@ -58,9 +58,9 @@ impl Writer<'_> {
         }
     }
 
-    fn structure(&mut self, fields: &[(u64, usize, Role)], position: usize) -> String {
+    fn structure(&mut self, fields: &[Field], position: usize) -> String {
         let (mut written, mut end) = (Vec::new(), 0u64);
-        for &(offset, size, role) in fields {
+        for &Field { offset, size, role } in fields {
             // Fields that are never read become zeros, unless alignment skips them anyway.
             while end.next_multiple_of(size as u64) < offset {
                 let fits = |&gap: &u64| end.is_multiple_of(gap) && end + gap <= offset;

@@ -1,6 +1,6 @@
 //! The types that PTX leaves unsaid, for a front that converts arguments.
 
-use super::roles::{self, Parameter, Role};
+use super::roles::{self, Field, Parameter, Role};
 use super::scan::scan;
 use crate::ElementType;
 use crate::trace::KernelCode;
@@ -25,7 +25,7 @@ pub fn meanings(code: &KernelCode) -> Vec<Meaning> {
         }
         Parameter::Struct(fields) => match fields[..] {
             // A half is passed as a struct of two bytes.
-            [(0, size, Role::Float(ty))] if size as u64 == code.module()[id].size() => {
+            [Field { offset: 0, size, role: Role::Float(ty) }] if size as u64 == code.module()[id].size() => {
                 Meaning { float: Some(ty), pointee: None }
             }
             _ => Meaning::default(),

@@ -21,6 +21,7 @@ use shape::Shapes;
 use crate::data::Number;
 use crate::emulator::{Device, Options};
 use crate::fault::explain;
+use crate::launch_file::check_parameters;
 use crate::parser::ir::FunctionId;
 use crate::trace::{Dim3, KernelCode, WARP_SIZE};
 use crate::{Error, Flags, LaunchFile, Ptx, Result, demangle};
@@ -48,6 +49,7 @@ impl Guess {
     /// `options`. The guess is the same every time, but nothing says that the kernel's author meant it.
     pub(crate) fn new(ptx: &Ptx, kernel: FunctionId, given: &Flags, options: &Options) -> Result<Self> {
         let module = ptx.module();
+        check_parameters(module, &module[kernel])?;
         let loaded =
             Device::new(options.clone()).load(Arc::clone(module)).map_err(|error| explain(error, ptx))?;
         let lowered = loaded.kernel(&module[kernel].name).filter(|kernel| kernel.uses_dynamic_shared());
@@ -58,10 +60,12 @@ impl Guess {
         let shapes = Shapes { flow: &flow, tuning: &module[kernel].tuning };
         let parameters = roles::parameters(module, &module[kernel], &flow);
         let guesser = Guesser { ptx, kernel, given, shapes, parameters, static_shared };
-        let mut rejected = Vec::new();
-        let (flags, failed) = match given.args.is_empty() && !guesser.parameters.is_empty() {
-            true => guesser.search(options, &mut rejected)?,
-            false => (guesser.shape_for_given_arguments()?, false),
+        let Choice { flags, rejected, failed } = match given.args.is_empty() && !guesser.parameters.is_empty()
+        {
+            true => guesser.search(options)?,
+            false => {
+                Choice { flags: guesser.shape_for_given_arguments()?, rejected: Vec::new(), failed: false }
+            }
         };
         let assumed = Flags {
             grid: flags.grid.filter(|_| given.grid.is_none()),
@@ -75,6 +79,13 @@ impl Guess {
         let unfilled = constants.filter(|each| each.initialiser.is_none()).map(|each| demangle(&each.name));
         Ok(Self { flags, assumed, rejected, failed, unfilled: unfilled.collect() })
     }
+}
+
+/// A launch, and how the trials went. The fields are those of [`Guess`].
+struct Choice {
+    flags: Flags,
+    rejected: Vec<Error>,
+    failed: bool,
 }
 
 struct Guesser<'a> {

@@ -10,9 +10,16 @@ use crate::trace::Access;
 #[derive(Debug)]
 pub(super) enum Parameter {
     Scalar(Role),
-    /// The fields that are read, with their offsets and sizes, in order.
-    Struct(Vec<(u64, usize, Role)>),
+    /// The fields that are read, in order.
+    Struct(Vec<Field>),
     TensorMap,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Field {
+    pub(super) offset: u64,
+    pub(super) size: usize,
+    pub(super) role: Role,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,8 +82,12 @@ impl Judge<'_> {
         }
         fields.sort_unstable();
         fields.dedup_by(|(offset, _), (previous, size)| *offset < *previous + *size as u64);
-        let role = |(offset, size)| (offset, size, self.role(Node::Slot(id, offset as i64), size, None));
-        Parameter::Struct(fields.into_iter().map(role).collect())
+        let field = |(offset, size)| Field {
+            offset,
+            size,
+            role: self.role(Node::Slot(id, offset as i64), size, None),
+        };
+        Parameter::Struct(fields.into_iter().map(field).collect())
     }
 
     fn role(&self, slot: Node, size: usize, declared: Option<&Variable>) -> Role {

@@ -171,20 +171,24 @@ impl Scanner<'_> {
     fn integer_operation(
         &mut self,
         opcode: Opcode,
-        all: &Instruction,
+        instruction: &Instruction,
         left: &Operand,
         right: Option<&Operand>,
     ) {
         use Opcode::*;
         let (lefts, rights) = (nodes(left), right.map(nodes).unwrap_or_default());
         // A wide product turns an index into bytes, and says nothing of the launch.
-        let constant = right.and_then(integer).filter(|_| !all.has(Flag::Wide) && !all.has(Flag::Hi));
+        let constant =
+            right.and_then(integer).filter(|_| !instruction.has(Flag::Wide) && !instruction.has(Flag::Hi));
         for (node, others) in
             lefts.iter().map(|node| (node, &rights)).chain(rights.iter().map(|node| (node, &lefts)))
         {
             let uses = self.flow.uses_mut(*node);
             match (opcode, constant) {
-                (Cvta, _) => uses.made_global |= all.has(Flag::To) && all.space() == Some(StateSpace::Global),
+                (Cvta, _) => {
+                    uses.made_global |=
+                        instruction.has(Flag::To) && instruction.space() == Some(StateSpace::Global)
+                }
                 (Mul | Mad, Some(factor)) => uses.factor = uses.factor.max(factor),
                 (Shl, Some(distance @ ..32)) => uses.factor = uses.factor.max(1 << distance),
                 (Mul | Mad | Mul24 | Mad24 | Div | Rem, _) => uses.multiplied |= !others.is_empty(),

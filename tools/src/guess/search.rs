@@ -3,7 +3,7 @@
 use super::arguments::{Lengths, Scale, arguments};
 use super::roles::Parameter;
 use super::trial::try_out;
-use super::{Guesser, USUAL_SHARED_BYTES};
+use super::{Choice, Guesser, USUAL_SHARED_BYTES};
 use crate::emulator::{FaultKind, Options};
 use crate::trace::Dim3;
 use crate::{Error, Flags, LaunchFile, Result, demangle};
@@ -29,11 +29,11 @@ const USUAL_ROOM: Room = Room { elements: 1 << 16, shared_bytes: USUAL_SHARED_BY
 const MOST_ROOM: Room = Room { elements: 1 << 21, shared_bytes: 227 << 10 };
 
 impl Guesser<'_> {
-    /// The first candidate that runs; or else the likeliest, and `true`.
-    pub(super) fn search(&self, options: &Options, rejected: &mut Vec<Error>) -> Result<(Flags, bool)> {
+    /// The first candidate that runs, or else the likeliest.
+    pub(super) fn search(&self, options: &Options) -> Result<Choice> {
         self.refuse_tensor_maps()?;
         let blocks = self.blocks();
-        let (mut tried, mut was_slow) = (Vec::new(), false);
+        let (mut tried, mut rejected, mut was_slow) = (Vec::new(), Vec::new(), false);
         for scale in SCALES {
             for (index, &block) in blocks.iter().enumerate() {
                 // Slow trials are what makes a person wait, so only the smallest launch may follow one.
@@ -47,12 +47,12 @@ impl Guesser<'_> {
                     outcome = self.fitted(scale, block, MOST_ROOM, options);
                 }
                 let error = match outcome {
-                    Ok(fitted) => return Ok((fitted, false)),
+                    Ok(fitted) => return Ok(Choice { flags: fitted, rejected, failed: false }),
                     Err(error) => error,
                 };
                 match fault_kind(&error) {
                     // That is not the guess's fault, and no other would do better.
-                    Some(FaultKind::Unsupported) => return Ok((flags, false)),
+                    Some(FaultKind::Unsupported) => return Ok(Choice { flags, rejected, failed: false }),
                     Some(FaultKind::Timeout | FaultKind::Interrupted) => was_slow = true,
                     _ => {}
                 }
@@ -60,7 +60,7 @@ impl Guesser<'_> {
                 tried.push(flags);
             }
         }
-        Ok((tried.swap_remove(0), true))
+        Ok(Choice { flags: tried.swap_remove(0), rejected, failed: true })
     }
 
     /// The candidate with its buffers cut to what it reaches, if it runs.

@@ -13,8 +13,8 @@ use crate::source::{Place, has_extension};
 use crate::{ElementType, Error, Result, demangle};
 
 const TENSOR_MAP_SIZE: usize = 128;
-/// Above anything that a device takes. It only keeps a wild declaration from being allocated.
-const MAX_PARAMETER_SIZE: u64 = 1 << 20;
+/// The device's limit, checked here too so that no bytes are packed for a wild declaration.
+const MAX_PARAMETER_BYTES: u64 = 32_764;
 
 /// An argument that lacks only the addresses of its buffers.
 #[derive(Debug, Default)]
@@ -69,7 +69,7 @@ impl Argument {
     }
 }
 
-/// Packs the argument for one parameter.
+/// Packs the argument for one parameter, of a kernel that has passed [`check_parameters`].
 pub(super) struct Packer<'a> {
     pub(super) buffers: &'a mut Buffers,
     pub(super) parameter: &'a Variable,
@@ -108,7 +108,7 @@ impl Packer<'_> {
 
     /// A number that takes its type from the parameter.
     pub(super) fn number(self, number: Number) -> Result<Argument> {
-        let (size, declared) = (self.size()?, self.parameter.ty);
+        let (size, declared) = (self.size(), self.parameter.ty);
         let misfit = || Error::new(format!("{number} doesn't fit {}", self.describe()));
         let bytes = if matches!(number, Number::Float(_)) || matches!(declared, Type::F32 | Type::F64) {
             let bits = ElementType::float(size).ok_or_else(misfit)?.encode(number)?;
@@ -169,7 +169,7 @@ impl Packer<'_> {
     }
 
     fn padded(&self, mut argument: Argument) -> Result<Argument> {
-        let (given, size) = (argument.bytes.len(), self.size()?);
+        let (given, size) = (argument.bytes.len(), self.size());
         if given > size {
             return Err(Error::new(format!("this takes {given} bytes, too many for {}", self.describe())));
         }
@@ -177,16 +177,22 @@ impl Packer<'_> {
         Ok(argument)
     }
 
-    fn size(&self) -> Result<usize> {
-        match self.parameter.size() {
-            size @ ..=MAX_PARAMETER_SIZE => Ok(size as usize),
-            _ => Err(Error::new(format!("{} is too large to pass", self.describe()))),
-        }
+    fn size(&self) -> usize {
+        self.parameter.size() as usize
     }
 
     fn describe(&self) -> String {
         format!("the {}-byte parameter `{}`", self.parameter.size(), self.parameter.name)
     }
+}
+
+pub(crate) fn check_parameters(module: &Module, kernel: &Function) -> Result<()> {
+    let bytes = kernel.parameters.iter().map(|&id| module[id].size()).fold(0, u64::saturating_add);
+    if bytes <= MAX_PARAMETER_BYTES {
+        return Ok(());
+    }
+    let name = demangle(&kernel.name);
+    Err(Error::new(format!("the parameters of `{name}` are over the limit of {MAX_PARAMETER_BYTES} bytes")))
 }
 
 pub(super) fn check_count(module: &Module, kernel: &Function, given: usize) -> Result<()> {

@@ -6,6 +6,9 @@ use crate::source::Place;
 use crate::trace::analyzers::{self, Analysis, Analyzer, Settings, Value};
 use crate::{Error, ErrorKind, Result};
 
+/// Those shown with a broken bound.
+const MAX_REMARKS: usize = 3;
+
 /// A metric, and the analyzer that gives it.
 #[derive(Clone, Copy, Debug)]
 struct Metric {
@@ -77,7 +80,7 @@ impl Bound {
         let side =
             low.or(self.max.filter(|&max| got > max).map(|max| format!("above its maximum of {max}")))?;
         let error = self.place.error(format!("{what} is {got}, {side}")).of_kind(ErrorKind::Expectation);
-        let worst = analysis(self.metric)?.remarks.iter().take(3);
+        let worst = analysis(self.metric)?.remarks.iter().take(MAX_REMARKS);
         Some(worst.fold(error, |error, remark| error.note(remark.to_string())))
     }
 }

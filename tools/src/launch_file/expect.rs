@@ -1,14 +1,13 @@
 //! Expectations, and how results are held to them.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use sha2::{Digest, Sha256};
 
 use super::buffers::read_values;
 use super::node::Node;
-use crate::names::counted;
-use crate::source::{Place, Source};
+use crate::data::Number;
+use crate::source::Place;
 use crate::{Array, ElementType, Error, ErrorKind, LaunchFile, Result, Run};
 
 #[derive(Debug)]
@@ -36,8 +35,14 @@ struct Tolerance {
 }
 
 impl Tolerance {
-    fn allows(self, got: f64, want: f64) -> bool {
-        let close = want.is_finite() && (got - want).abs() <= self.absolute + self.relative * want.abs();
+    fn allows(self, got: Number, want: Number) -> bool {
+        let allowed = self.absolute + self.relative * want.to_f64().abs();
+        // As floats, 64-bit integers that are a little apart would be equal.
+        if let (Number::Integer(got), Number::Integer(want)) = (got, want) {
+            return got.abs_diff(want) as f64 <= allowed;
+        }
+        let (got, want) = (got.to_f64(), want.to_f64());
+        let close = want.is_finite() && (got - want).abs() <= allowed;
         close || got == want || (got.is_nan() && want.is_nan())
     }
 }
@@ -92,8 +97,8 @@ impl Expectation {
         }
         let ty = want.ty;
         let matches = |got, want| {
-            let value = |bits| ty.decode(bits).to_f64();
-            got == want || self.tolerance.is_some_and(|tolerance| tolerance.allows(value(got), value(want)))
+            got == want
+                || self.tolerance.is_some_and(|tolerance| tolerance.allows(ty.decode(got), ty.decode(want)))
         };
         let got = Array::new(ty, got.bytes());
         let mut wrong =
@@ -112,25 +117,6 @@ pub(super) fn sha256(bytes: &[u8]) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-/// How the printed text differs from that in a file, with lines in any order. Blank lines and the spaces that
-/// end a line don't count, since editors add and strip them.
-pub(super) fn printed_shortfall(printed: &[u8], (path, place): &(PathBuf, Place)) -> Result<Option<String>> {
-    let want = Source::read(path).map_err(|error| error.at(place))?;
-    let got = Source::new("", printed);
-    let mut surplus = BTreeMap::<&str, isize>::new();
-    for (source, step) in [(&got, 1), (&want, -1)] {
-        let lines = source.text.lines().map(str::trim_end).filter(|line| !line.is_empty());
-        lines.for_each(|line| *surplus.entry(line).or_default() += step);
-    }
-    let side = |sign: isize, adjective: &str| {
-        let lines = || surplus.iter().filter(|&(_, count)| count.signum() == sign);
-        let count = lines().map(|(_, count)| count.unsigned_abs()).sum();
-        lines().next().map(|(line, _)| format!("{} {adjective}, as {line:?}", counted(count, "line")))
-    };
-    let sides: Vec<_> = side(1, "unexpected").into_iter().chain(side(-1, "missing")).collect();
-    Ok((!sides.is_empty()).then(|| sides.join("; ")))
-}
-
 impl LaunchFile {
     /// Checks that the files which hold its expectations are there, so that a long run isn't made in vain.
     ///
@@ -142,7 +128,7 @@ impl LaunchFile {
             Wanted::File(path) => Some((path, &each.place)),
             _ => None,
         });
-        let printed = self.plan.expected_stdout.iter().map(|(path, place)| (path, place));
+        let printed = self.plan.expected_stdout.iter().map(|text| (&text.path, &text.place));
         arrays.chain(printed).try_for_each(|(path, place)| {
             path.metadata().map(drop).map_err(|error| Error::reading(path, error).at(place))
         })
@@ -165,7 +151,7 @@ impl Run {
             report(&expectation.place, &name, expectation.shortfall(&self.array(expectation.buffer))?);
         }
         if let Some(expected) = &plan.expected_stdout {
-            report(&expected.1, "the printed text", printed_shortfall(self.printed(), expected)?);
+            report(&expected.place, "the printed text", expected.shortfall(self.printed())?);
         }
         Ok(found)
     }

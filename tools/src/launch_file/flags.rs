@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::argument::{Packer, check_count};
+use super::argument::{Packer, check_count, check_parameters};
 use super::buffers::unknown_init;
 use super::node::{Node, parse_value};
 use super::{Argument, Buffers, LaunchFile, Plan};
@@ -67,6 +67,7 @@ impl LaunchFile {
     /// is an output.
     pub(crate) fn from_flags(ptx: &Ptx, kernel: FunctionId, flags: &Flags) -> Result<Self> {
         let (module, mut buffers) = (ptx.module(), Buffers::default());
+        check_parameters(module, &module[kernel])?;
         check_count(module, &module[kernel], flags.args.len())?;
         let given = flags.args.iter().zip(&module[kernel].parameters).enumerate();
         let arguments = given.map(|(position, (text, &parameter))| {

@@ -6,13 +6,14 @@ mod buffers;
 mod expect;
 mod flags;
 mod node;
+mod printed;
 mod read;
 mod update;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub(crate) use argument::Argument;
+pub(crate) use argument::{Argument, check_parameters};
 pub(crate) use bounds::Referee;
 pub(crate) use buffers::{Buffer, Buffers, Home};
 pub(crate) use flags::Flags;
@@ -43,7 +44,7 @@ pub(crate) struct Plan {
     pub(crate) outputs: Vec<usize>,
     pub(crate) steps: Vec<Step>,
     expectations: Vec<expect::Expectation>,
-    expected_stdout: Option<(PathBuf, Place)>,
+    expected_stdout: Option<printed::ExpectedText>,
 }
 
 /// One `[[launch]]`.

@@ -24,7 +24,12 @@ pub(super) fn parse_value(source: &Arc<Source>) -> Result<Value<'_>> {
 }
 
 fn syntax_error(source: &Arc<Source>, error: &toml::de::Error) -> Error {
-    source.place(error.span().unwrap_or_default()).syntax_error(error.message())
+    let place = source.place(error.span().unwrap_or_default());
+    // The library's message doesn't say what its limit is.
+    if error.message().contains("recursion") {
+        return place.error("arrays and tables nest deeper than the limit of 80");
+    }
+    place.syntax_error(error.message())
 }
 
 #[derive(Clone, Copy)]

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::argument::{Packer, check_count};
+use super::argument::{Packer, check_count, check_parameters};
 use super::expect::Expectation;
 use super::node::{Entry, Node, parse_document};
+use super::printed::ExpectedText;
 use super::{Plan, Step};
 use crate::emulator::Launch;
 use crate::parser::ir::{FunctionId, Module};
@@ -16,26 +17,28 @@ use crate::trace::Dim3;
 use crate::{Error, Modules, Ptx, Result};
 
 const FORMAT: u64 = 1;
+const TOP_KEYS: &[&str] =
+    &["format", "module", "outputs", "buffers", "symbols", "launch", "expect", "expect_stdout"];
+const LAUNCH_KEYS: &[&str] = &[
+    "kernel",
+    "module",
+    "grid",
+    "block",
+    "cluster",
+    "shared",
+    "cooperative",
+    "repeat",
+    "ranges",
+    "args",
+    "bounds",
+];
 
 pub(super) fn plan(source: &Arc<Source>, module: Option<Ptx>) -> Result<Plan> {
     let document = parse_document(source)?;
     let top = Node::new(source, &document);
     // A later format may have other keys, so this comes before they are checked.
-    if let Some(format) = top.get("format")
-        && format.unsigned::<u64>()? != FORMAT
-    {
-        return Err(format.error(format!("this ptxemu reads launch files of format {FORMAT} only")));
-    }
-    top.allow_keys(&[
-        "format",
-        "module",
-        "outputs",
-        "buffers",
-        "symbols",
-        "launch",
-        "expect",
-        "expect_stdout",
-    ])?;
+    top.optional("format", check_format)?;
+    top.allow_keys(TOP_KEYS)?;
 
     let mut reader = Reader::default();
     reader.plan.source = Some(Arc::clone(source));
@@ -53,6 +56,15 @@ pub(super) fn plan(source: &Arc<Source>, module: Option<Ptx>) -> Result<Plan> {
     reader.plan.steps = launches.list(|table| reader.step(table))?;
     reader.expectations(top)?;
     Ok(reader.plan)
+}
+
+fn check_format(node: Node<'_>) -> Result<()> {
+    match node.unsigned()? {
+        FORMAT => Ok(()),
+        other => Err(node.error(format!(
+            "this is format {other}, and this ptxemu reads launch files of format {FORMAT} only"
+        ))),
+    }
 }
 
 #[derive(Default)]
@@ -118,20 +130,7 @@ impl Reader {
     }
 
     fn step(&mut self, table: Node<'_>) -> Result<Step> {
-        let keys = [
-            "kernel",
-            "module",
-            "grid",
-            "block",
-            "cluster",
-            "shared",
-            "cooperative",
-            "repeat",
-            "ranges",
-            "args",
-            "bounds",
-        ];
-        table.allow_keys(&keys)?;
+        table.allow_keys(LAUNCH_KEYS)?;
         let lacking = || table.error("this launch has no `module`, and neither has the file");
         let named = table.optional("module", |node| self.file(node))?;
         let file = named.or_else(|| self.default_file.clone()).ok_or_else(lacking)?;
@@ -145,6 +144,7 @@ impl Reader {
 
         let (ir, buffers) = (ptx.module(), &mut self.plan.buffers);
         let given = table.optional("args", |args| args.list(Ok))?.unwrap_or_default();
+        table.blame(check_parameters(ir, &ir[kernel]))?;
         table.get("args").unwrap_or(table).blame(check_count(ir, &ir[kernel], given.len()))?;
         let arguments = given.into_iter().zip(&ir[kernel].parameters).map(|(node, &parameter)| {
             Packer { buffers, parameter: &ir[parameter], new_buffer_name: None }.value(node)
@@ -165,7 +165,8 @@ impl Reader {
 
     fn expectations(&mut self, top: Node<'_>) -> Result<()> {
         let Plan { buffers, expectations, expected_stdout, .. } = &mut self.plan;
-        *expected_stdout = top.optional("expect_stdout", |node| Ok((node.path()?, node.place())))?;
+        *expected_stdout = top
+            .optional("expect_stdout", |node| Ok(ExpectedText { path: node.path()?, place: node.place() }))?;
         for Entry { name, key, value } in top.optional("expect", Node::entries)?.into_iter().flatten() {
             let buffer = buffers.find_result(name, self.default_module.as_ref(), key)?;
             expectations.push(Expectation::read(value, buffer, buffers.list[buffer].contents.ty)?);

@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::expect::{Expectation, Wanted, printed_shortfall, sha256};
+use super::expect::{Expectation, Wanted, sha256};
 use super::node::{Node, parse_document};
 use crate::data::Number;
-use crate::source::Source;
+use crate::source::{Source, read_file};
 use crate::{Array, AtomicFile, Error, Result, Run};
 
 /// A new expectation with more elements than this goes into a file of its own.
@@ -22,13 +22,20 @@ impl Run {
     /// changed. Those that are met stay as they are, and each output that has none gets one.
     ///
     /// # Errors
-    /// If there is no launch file, as when it was made from flags, or a file can't be written.
+    /// If the launch file on disk isn't the text that was run, or has bytes that aren't text, or a file can't be
+    /// written.
     pub fn update_expectations(&self) -> Result<Vec<String>> {
         let plan = self.plan();
         let source = plan.source.as_ref().ok_or_else(|| Error::new("there is no launch file to update"))?;
         let document = parse_document(source)?;
         let top = Node::new(source, &document);
-        let mut editor = Editor { source, top, uses: file_uses(top), edits: Vec::new() };
+        let mut editor = Editor {
+            source,
+            line_end: line_end_on_disk(source)?,
+            top,
+            uses: file_uses(top),
+            edits: Vec::new(),
+        };
         let (mut changed, mut entries) = (Vec::new(), Vec::new());
 
         for expectation in &plan.expectations {
@@ -46,7 +53,7 @@ impl Run {
         }
         editor.append(&entries);
         let printed_is_expected = match &plan.expected_stdout {
-            Some(expected) => matches!(printed_shortfall(self.printed(), expected), Ok(None)),
+            Some(expected) => matches!(expected.shortfall(self.printed()), Ok(None)),
             None => self.printed().is_empty(),
         };
         if !printed_is_expected {
@@ -60,10 +67,17 @@ impl Run {
 
 struct Editor<'a> {
     source: &'a Arc<Source>,
+    line_end: &'static str,
     top: Node<'a>,
     /// How often the launch file names each array file. One that is named twice mustn't be overwritten.
     uses: FxHashMap<PathBuf, usize>,
     edits: Vec<(Range<usize>, String)>,
+}
+
+/// A new expectation, as TOML.
+struct NewEntry {
+    key: String,
+    contents: String,
 }
 
 impl Editor<'_> {
@@ -86,35 +100,36 @@ impl Editor<'_> {
         Ok(())
     }
 
-    /// The key and the contents of a new expectation.
-    fn new_entry(&self, name: &str, got: &Array<'_>) -> Result<(String, String)> {
+    fn new_entry(&self, name: &str, got: &Array<'_>) -> Result<NewEntry> {
         let bare = name.chars().all(|each| each.is_ascii_alphanumeric() || matches!(each, '_' | '-'));
         let key = if bare { name.to_owned() } else { quoted(name) };
-        Ok(match (got.len() <= MAX_NEW_VALUES).then(|| values(got, false)).flatten() {
-            Some(values) => (key, format!("values = {values}")),
-            None => (key, format!("file = {}", self.save_new_array(name, got)?)),
-        })
+        let contents = match (got.len() <= MAX_NEW_VALUES).then(|| values(got, false)).flatten() {
+            Some(values) => format!("values = {values}"),
+            None => format!("file = {}", self.save_new_array(name, got)?),
+        };
+        Ok(NewEntry { key, contents })
     }
 
-    fn append(&mut self, entries: &[(String, String)]) {
+    fn append(&mut self, entries: &[NewEntry]) {
+        if entries.is_empty() {
+            return;
+        }
         let text = &self.source.text;
-        let edit =
-            match self.top.get("expect").map(Node::span).filter(|span| text[span.clone()].starts_with('{')) {
-                _ if entries.is_empty() => return,
-                // An inline table can't be added to from outside its braces.
-                Some(table) => {
-                    let first = self.top.get("expect").and_then(|table| table.entries().ok()?.next());
-                    let listed: Vec<_> =
-                        entries.iter().map(|(key, entry)| format!(" {key} = {{ {entry} }}")).collect();
-                    (table.start + 1, listed.join(",") + if first.is_some() { "," } else { " " })
-                }
-                None => {
-                    let tables = entries.iter().map(|(key, entry)| format!("\n[expect.{key}]\n{entry}\n"));
-                    let line_end = if text.ends_with('\n') { "" } else { "\n" };
-                    (text.len(), format!("{line_end}{}", tables.collect::<String>()))
-                }
-            };
-        self.edits.push((edit.0..edit.0, edit.1));
+        let (at, added) = match self.top.get("expect").filter(|table| text[table.span()].starts_with('{')) {
+            // An inline table can't be added to from outside its braces.
+            Some(table) => {
+                let has_entries = table.entries().is_ok_and(|mut old| old.next().is_some());
+                let listed: Vec<_> =
+                    entries.iter().map(|it| format!(" {} = {{ {} }}", it.key, it.contents)).collect();
+                (table.span().start + 1, listed.join(",") + if has_entries { "," } else { " " })
+            }
+            None => {
+                let tables = entries.iter().map(|it| format!("\n[expect.{}]\n{}\n", it.key, it.contents));
+                let line_end = if text.ends_with('\n') { "" } else { "\n" };
+                (text.len(), format!("{line_end}{}", tables.collect::<String>()))
+            }
+        };
+        self.edits.push((at..at, added));
     }
 
     fn set_printed(&mut self, printed: &[u8]) -> Result<()> {
@@ -129,8 +144,7 @@ impl Editor<'_> {
                 self.source.folder().join(name)
             }
         };
-        let in_old_form = Source::read(&path).map(|old| old.form.encode(&Source::new("", printed).text));
-        AtomicFile::create(path)?.finish_with(&[in_old_form.as_deref().unwrap_or(printed)])
+        AtomicFile::create(path)?.finish_with(&[printed])
     }
 
     /// Saves an array under a name that no file has, and gives that name as a TOML string.
@@ -161,8 +175,22 @@ impl Editor<'_> {
             copied = span.end;
         }
         text.push_str(&self.source.text[copied..]);
-        AtomicFile::create(&self.source.path)?.finish_with(&[&self.source.form.encode(&text)])
+        AtomicFile::create(&self.source.path)?.finish_with(&[text.replace('\n', self.line_end).as_bytes()])
     }
+}
+
+/// Also checks that nothing is lost if `source` is written over its file.
+fn line_end_on_disk(source: &Source) -> Result<&'static str> {
+    let bytes = read_file(&source.path)?;
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    let refusal = |why| Error::new(format!("can't update {}: {why}", source.path.display()));
+    if Source::new("", &bytes).text != source.text {
+        return Err(refusal("it isn't the text that was run"));
+    }
+    if is_malformed {
+        return Err(refusal("its bytes that aren't UTF-8 would be lost").help("save it as UTF-8"));
+    }
+    Ok(if text.contains("\r\n") { "\r\n" } else { "\n" })
 }
 
 fn file_uses(top: Node<'_>) -> FxHashMap<PathBuf, usize> {

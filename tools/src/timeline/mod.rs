@@ -17,7 +17,7 @@ pub(crate) use listing::{Listing, ObjectId};
 use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use totals::{Found, Totals};
 
-use crate::trace::activity::Record;
+use crate::trace::activity::{Interval, Record};
 use crate::trace::{Site, Subscription, TraceGenerator};
 use crate::{AtomicFile, Result};
 
@@ -36,8 +36,8 @@ pub struct Timeline {
     names: Vec<Name>,
     commands: BTreeMap<u32, String>,
     kernels: FxHashSet<Arc<str>>,
-    /// The first and the last time of each process.
-    spans: FxHashMap<u32, (u64, u64)>,
+    /// From the first to the last time of each process.
+    spans: FxHashMap<u32, Interval>,
 }
 
 /// A mark or a range.
@@ -159,13 +159,13 @@ impl Timeline {
     }
 
     fn widen(&mut self, process: u32, time: u64) {
-        let span = self.spans.entry(process).or_insert((time, time));
-        *span = (span.0.min(time), span.1.max(time));
+        let span = self.spans.entry(process).or_insert(Interval { start: time, end: time });
+        *span = Interval { start: span.start.min(time), end: span.end.max(time) };
     }
 
     /// The time of the first record, from which the others are counted.
     fn origin(&self) -> u64 {
-        self.spans.values().map(|span| span.0).min().unwrap_or(0)
+        self.spans.values().map(|span| span.start).min().unwrap_or(0)
     }
 
     /// The last name of each category, by process, domain and number.

@@ -112,7 +112,7 @@ impl<W: Write> Layout<'_, W> {
         for (index, annotation) in self.timeline.annotations.iter().enumerate() {
             let (begin, style) = (annotation.begin, annotation.attributes.style);
             let end =
-                annotation.end.unwrap_or(Moment { time: self.timeline.spans[&begin.process].1, ..begin });
+                annotation.end.unwrap_or(Moment { time: self.timeline.spans[&begin.process].end, ..begin });
             let ticks = [self.tick(begin.time), self.tick(end.time)];
             let label = label(
                 self.timeline,

@@ -1,3 +1,5 @@
+//! Traces as JSON Lines.
+
 use std::io::{self, BufWriter, Write};
 
 use serde::Serialize;

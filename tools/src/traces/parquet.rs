@@ -1,3 +1,5 @@
+//! Traces as Parquet.
+
 use std::io::{self, Write};
 use std::sync::Arc;
 
@@ -56,10 +58,19 @@ pub struct Parquet<W: Write + Send> {
     group: Box<Group>,
     strings: Strings,
     /// By PC.
-    sites: Vec<([u64; 6], [Option<u64>; 2])>,
+    sites: Vec<SiteColumns>,
     launches: Vec<Repeated>,
     launch: u64,
     events: u64,
+}
+
+/// What the events of one instruction have in common, in the schema's order.
+#[derive(Clone, Copy)]
+struct SiteColumns {
+    /// From `kernel` to `instruction`.
+    required: [u64; 6],
+    source_file: Option<u64>,
+    source_line: Option<u64>,
 }
 
 /// The schema's leaves, in its order.
@@ -175,23 +186,25 @@ impl<W: Write + Send + 'static> Format for Parquet<W> {
         let sites = SiteRecord::all(launch).map(|site| {
             let [kernel, class, opcode, text] =
                 [&*site.kernel, site.class, &site.opcode, &site.instruction].map(|it| self.strings.index(it));
-            let source =
-                [site.source_file.map(|it| self.strings.index(&it)), site.source_line.map(u64::from)];
-            ([kernel, site.pc as u64, site.ptx_line.into(), class, opcode, text], source)
+            SiteColumns {
+                required: [kernel, site.pc as u64, site.ptx_line.into(), class, opcode, text],
+                source_file: site.source_file.map(|it| self.strings.index(&it)),
+                source_line: site.source_line.map(u64::from),
+            }
         });
         (self.sites, self.launch) = (sites.collect(), number);
         Ok(())
     }
 
     fn event(&mut self, event: &TraceEvent<'_>, values: &[Values]) -> io::Result<()> {
-        let ((site, [file, line]), Dim3 { x, y, z }) = (self.sites[event.pc], event.block_id);
+        let (site, Dim3 { x, y, z }) = (self.sites[event.pc], event.block_id);
         let (paths, depth) = (event.reconvergence, event.context_stack_size);
         let numbers = [self.launch, self.events, event.grid_dim.index(event.block_id)];
         let state = [event.present.data, event.active.data, depth, paths.paths, paths.split, paths.merged];
         let required = numbers
             .into_iter()
             .chain([x, y, z, event.warp].map(u64::from))
-            .chain(site)
+            .chain(site.required)
             .chain(state.map(u64::from));
         self.group.required.iter_mut().zip(required).for_each(|(column, value)| column.required(value));
 
@@ -206,7 +219,7 @@ impl<W: Write + Send + 'static> Format for Parquet<W> {
             .map(Some),
             _ => [None; 3],
         };
-        let optional = [file, line, taken, fallthrough, access, space, size];
+        let optional = [site.source_file, site.source_line, taken, fallthrough, access, space, size];
         self.group.optional.iter_mut().zip(optional).for_each(|(column, value)| column.optional(value));
         self.add_lists(event, values);
 

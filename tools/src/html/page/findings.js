@@ -79,8 +79,8 @@ function figuresSection(launch) {
   const totals = Object.entries(launch.metrics).map(([name, value]) => ({ label: words(name), total: figure(name, value) }));
   const fold = (name, headline, ...tables) => html("details", { class: "card" },
     html("summary", {}, html("b", {}, name), headline && html("span", { class: "soft" }, ` ${headline}`)), tables);
-  const folds = Object.entries(launch.analyses).map(([name, { lines, listings }]) => fold(name, launch.headlines[name],
-    table(launch, "line", lines), Object.entries(listings ?? {}).map(([title, rows]) => table(launch, title, rows))));
+  const folds = Object.entries(launch.analyses).map(([name, { instructions, remarks, lines, ...listings }]) => fold(name, launch.headlines[name],
+    table(launch, "line", lines), Object.entries(listings).map(([title, rows]) => table(launch, title, rows))));
   return folds.length > 0 && section("figures", "Figures", "all that the analyzers measured",
     html("div", { class: "stack" }, fold("totals", "", table(launch, "metric", totals)), folds));
 }

@@ -18,7 +18,7 @@ const BAR_PERIOD: Duration = Duration::from_millis(100);
 /// Tools such as `timeout` send one interruption twice. A later one is a person who insists.
 const INSISTENCE_MS: u64 = 500;
 
-pub(super) struct Watch {
+pub(super) struct Monitor {
     state: Arc<State>,
     /// The thread that draws the bar ends when the sender is dropped.
     painter: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
@@ -30,7 +30,7 @@ struct State {
     bar: OnceLock<ProgressBar>,
 }
 
-impl Watch {
+impl Monitor {
     pub(super) fn start(progress: &Arc<Progress>, launches: u64, may_draw: bool) -> Self {
         catch_interruptions(Arc::clone(progress));
         let state = Arc::<State>::default();
@@ -42,10 +42,8 @@ impl Watch {
         Self { state, painter }
     }
 
-    /// Counts a launch as done, and if it has text, takes the bar away while `print` prints that.
-    pub(super) fn after_launch(&self, has_text: bool, print: impl FnOnce()) {
+    pub(super) fn count_launch(&self) {
         self.state.launches_done.fetch_add(1, Relaxed);
-        if has_text { self.suspended(print) } else { print() }
     }
 
     /// Takes the bar away while `print` prints.
@@ -57,7 +55,7 @@ impl Watch {
     }
 }
 
-impl Drop for Watch {
+impl Drop for Monitor {
     fn drop(&mut self) {
         if let Some((stop, painter)) = self.painter.take() {
             drop(stop);

@@ -1,14 +1,18 @@
 //! The analyzers that `--analyze` can name, and the options that set them up.
 
-use std::path::{Path, PathBuf};
+mod lcov;
+mod watchpoints;
 
-use crate::parser::ir::StateSpace;
-use crate::trace::analyzers::{self, Analyzer, CacheShape, Coverage, Settings, Watchpoint};
-use crate::{AtomicFile, Error, Ptx, Result, Run, demangle, nearest};
+use std::path::PathBuf;
+
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+pub(super) use lcov::Lcov;
+pub(super) use watchpoints::{find, variables};
 
 use super::args::RunOptions;
+use crate::trace::analyzers::{self, Analyzer, CacheShape, Settings, Watchpoint};
+use crate::{Error, Result};
 
 /// What a PTX file gets unless it is told otherwise.
 pub(super) const FIRST_LOOK: &[Choice] = &[Choice("coalescing"), Choice("divergence")];
@@ -48,7 +52,7 @@ pub(super) struct AnalyzerArgs {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=255))]
     registers: Option<u32>,
     /// watch: a buffer or variable, a part of one as y+4096:8, or an address as 0x100001000000:4
-    #[arg(long, value_name = "NAME[+OFFSET][:BYTES]", value_delimiter = ',', value_parser = watchpoint)]
+    #[arg(long, value_name = "NAME[+OFFSET][:BYTES]", value_delimiter = ',', value_parser = watchpoints::parse)]
     pub(super) watch: Vec<Watchpoint>,
     /// watch: how many accesses of each launch to list [default: 10000]
     #[arg(long, value_name = "N", requires = "watch")]
@@ -91,84 +95,10 @@ impl AnalyzerArgs {
     }
 }
 
-/// The file that `--lcov` asks for: the coverage of all of a run's launches.
-pub(super) struct Lcov {
-    file: AtomicFile,
-    pub(super) coverage: Coverage,
-}
-
-impl Lcov {
-    /// Every line of these modules counts.
-    pub(super) fn create(path: &Path, modules: &[Ptx]) -> Result<Self> {
-        let mut coverage = Coverage::default();
-        modules.iter().for_each(|ptx| coverage.add_module(ptx.module(), &ptx.path().to_string_lossy()));
-        Ok(Self { file: AtomicFile::create(path)?, coverage })
-    }
-
-    pub(super) fn save(self) -> Result<()> {
-        self.file.finish_with(&[self.coverage.to_string().as_bytes()])
-    }
-}
-
-/// The mangled names of a module's variables that can be watched.
-pub(super) fn variables(ptx: &Ptx) -> impl Iterator<Item = &str> {
-    let in_memory = |space| matches!(space, StateSpace::Global | StateSpace::Shared | StateSpace::Const);
-    ptx.module().variables.iter().filter(move |it| in_memory(it.space)).map(|it| &*it.name)
-}
-
-/// The watchpoint under each name that it may mean: a buffer's, or those of variables, mangled or as their source has them.
-pub(super) fn find<'a>(
-    watchpoint: &Watchpoint,
-    variables: impl Iterator<Item = &'a str>,
-    run: Option<&Run>,
-) -> Result<Vec<Watchpoint>> {
-    let is_buffer = |name| run.is_some_and(|run| run.buffer(name).is_ok());
-    let Some(written) = watchpoint.name.as_deref().filter(|&name| !is_buffer(name)) else {
-        return Ok(vec![watchpoint.clone()]);
-    };
-    let named: Vec<_> = variables.map(|name| (name, demangle(name))).collect();
-    let last_part = |name: &'_ str| name.rsplit("::").next().unwrap_or_default().to_owned();
-    let fitting = named
-        .iter()
-        .filter(|(name, plain)| *name == written || plain == written || last_part(plain) == written);
-    let under = |&(name, _): &(&str, _)| {
-        let mut found = watchpoint.clone();
-        found.label = found.name.replace(name.to_owned());
-        found
-    };
-    let found: Vec<_> = fitting.map(under).collect();
-    if !found.is_empty() {
-        return Ok(found);
-    }
-    let error = Error::new(format!("there is no buffer or variable `{written}` to watch"));
-    let variables: Vec<_> = named.iter().map(|(_, plain)| last_part(plain)).collect();
-    let buffers = run.into_iter().flat_map(Run::outputs).map(|(name, _)| name);
-    Err(match nearest(written, buffers.chain(variables.iter().map(String::as_str))) {
-        Some(name) => error.help(format!("did you mean `{name}`?")),
-        None => error,
-    })
-}
-
 fn number(text: &str) -> Result<u64, String> {
     let parsed =
         text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16));
     parsed.map_err(|_| format!("`{}` is not a whole number", text.escape_debug()))
-}
-
-fn watchpoint(text: &str) -> Result<Watchpoint, String> {
-    let sized = text.rsplit_once(':').filter(|(place, _)| !place.ends_with(':'));
-    let (place, bytes) =
-        (sized.map_or(text, |(place, _)| place), sized.map(|(_, bytes)| number(bytes)).transpose()?);
-    if bytes == Some(0) {
-        return Err("there must be at least one byte to watch".to_owned());
-    }
-    Ok(match place.split_once('+') {
-        _ if place.starts_with(|first: char| first.is_ascii_digit()) => {
-            Watchpoint::new(None, number(place)?, bytes)
-        }
-        Some((name, offset)) => Watchpoint::new(Some(name.to_owned()), number(offset)?, bytes.or(Some(1))),
-        None => Watchpoint::new(Some(place.to_owned()), 0, bytes),
-    })
 }
 
 fn cache(text: &str, usual: CacheShape) -> Result<CacheShape, String> {

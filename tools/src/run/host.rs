@@ -11,7 +11,7 @@ const THREAD: u32 = 1;
 const CONTEXT: u32 = 1;
 
 #[derive(Default)]
-pub(crate) struct Host {
+pub(super) struct Host {
     /// Those that the launch file has opened, the outermost first.
     planned: Vec<Arc<Annotation>>,
     /// Those that the user of the Rust API has.
@@ -30,14 +30,14 @@ fn open(stack: &mut Vec<Arc<Annotation>>, message: Arc<str>) -> Record {
 
 impl Host {
     /// Ends the launch file's ranges, but for those that `wanted` starts with.
-    pub(crate) fn leave(&mut self, wanted: &[Arc<str>]) -> Vec<Record> {
+    pub(super) fn leave(&mut self, wanted: &[Arc<str>]) -> Vec<Record> {
         let kept =
             self.planned.iter().zip(wanted).take_while(|(open, wanted)| open.message == **wanted).count();
         self.planned.drain(kept..).rev().map(|range| marker(Edge::End, range)).collect()
     }
 
     /// Makes `wanted` the launch file's open ranges.
-    pub(crate) fn enter(&mut self, wanted: &[Arc<str>]) -> Vec<Record> {
+    pub(super) fn enter(&mut self, wanted: &[Arc<str>]) -> Vec<Record> {
         let mut records = self.leave(wanted);
         let missing = &wanted[self.planned.len()..];
         records.extend(missing.iter().map(|message| open(&mut self.planned, Arc::clone(message))));
@@ -45,17 +45,17 @@ impl Host {
     }
 
     /// The range's depth among those pushed, and its marker.
-    pub(crate) fn push(&mut self, message: Arc<str>) -> (usize, Record) {
+    pub(super) fn push(&mut self, message: Arc<str>) -> (usize, Record) {
         (self.pushed.len(), open(&mut self.pushed, message))
     }
 
     /// As for [`push`](Self::push).
-    pub(crate) fn pop(&mut self) -> Option<(usize, Record)> {
+    pub(super) fn pop(&mut self) -> Option<(usize, Record)> {
         self.pushed.pop().map(|range| (self.pushed.len(), marker(Edge::End, range)))
     }
 
     /// The launch, as it is asked for now.
-    pub(crate) fn ask_for(&self, launch: &Launch) -> Launch {
+    pub(super) fn ask_for(&self, launch: &Launch) -> Launch {
         let mut launch = launch.clone();
         let caller = &mut launch.caller;
         (caller.process, caller.thread, caller.context) = (PROCESS, THREAD, CONTEXT);

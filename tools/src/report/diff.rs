@@ -6,10 +6,13 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use crate::report::FORMAT;
+use super::FORMAT;
+use crate::names::counted;
 use crate::source::Source;
 use crate::trace::analyzers::Value;
 use crate::{Error, Result, demangle};
+
+const MAX_COLUMN_WIDTH: usize = 64;
 
 #[derive(Deserialize)]
 struct Version {
@@ -54,23 +57,24 @@ struct Finding {
     message: String,
 }
 
+/// What differs in one pair of launches.
+#[derive(PartialEq)]
+struct Section {
+    title: String,
+    body: String,
+}
+
 /// Says, for a person, how the report at `new` differs from that at `old`. Times are left out.
 ///
 /// # Errors
 /// If either can't be read, or isn't a report of a format that this version knows.
 pub fn diff(old: impl AsRef<Path>, new: impl AsRef<Path>) -> Result<String> {
     let (old, new) = (load(old.as_ref())?, load(new.as_ref())?);
-    let mut sections: Vec<(String, String, usize)> = Vec::new();
-    for pair in pairs(&old.launches, &new.launches) {
-        let (title, body) = compare(pair);
-        match sections.last_mut() {
-            Some(last) if (&last.0, &last.1) == (&title, &body) => last.2 += 1,
-            _ => sections.push((title, body, 1)),
-        }
-    }
+    let sections: Vec<_> = pairs(&old.launches, &new.launches).into_iter().map(compare).collect();
     let mut text = String::new();
-    for (title, body, count) in sections.into_iter().filter(|(_, body, _)| !body.is_empty()) {
-        let times = if count > 1 { format!(", {count} times") } else { String::new() };
+    for alike in sections.chunk_by(PartialEq::eq).filter(|alike| !alike[0].body.is_empty()) {
+        let Section { title, body } = &alike[0];
+        let times = if alike.len() > 1 { format!(", {} times", alike.len()) } else { String::new() };
         _ = write!(text, "{title}{times}:\n{body}");
     }
     let findings =
@@ -97,15 +101,14 @@ fn load(path: &Path) -> Result<Saved> {
 /// The nth launch of a kernel goes with its nth in the other report. Kernels that only one has go together in order.
 fn pairs<'a>(old: &'a [Launch], new: &'a [Launch]) -> Vec<[Option<&'a Launch>; 2]> {
     let old_kernels: BTreeSet<_> = old.iter().map(|launch| &launch.kernel).collect();
-    let mut queues = BTreeMap::<_, VecDeque<_>>::new();
+    // The queue under `None` has the launches of the kernels that the old report lacks.
+    let mut queues = BTreeMap::<Option<&String>, VecDeque<_>>::new();
     for launch in new {
-        queues
-            .entry(Some(&launch.kernel).filter(|name| old_kernels.contains(name)))
-            .or_default()
-            .push_back(launch);
+        let name = old_kernels.get(&launch.kernel).copied();
+        queues.entry(name).or_default().push_back(launch);
     }
     let mut partner = |launch: &'a Launch| {
-        let name = Some(Some(&launch.kernel)).filter(|name| queues.contains_key(name)).flatten();
+        let name = queues.contains_key(&Some(&launch.kernel)).then_some(&launch.kernel);
         queues.get_mut(&name)?.pop_front()
     };
     let mut pairs: Vec<_> = old.iter().map(|launch| [Some(launch), partner(launch)]).collect();
@@ -113,8 +116,7 @@ fn pairs<'a>(old: &'a [Launch], new: &'a [Launch]) -> Vec<[Option<&'a Launch>; 2
     pairs
 }
 
-/// A title, and the differences below it.
-fn compare(pair: [Option<&Launch>; 2]) -> (String, String) {
+fn compare(pair: [Option<&Launch>; 2]) -> Section {
     let mut names: Vec<_> = pair.iter().flatten().map(|launch| demangle(&launch.kernel)).collect();
     names.dedup();
     let body = match pair {
@@ -124,7 +126,7 @@ fn compare(pair: [Option<&Launch>; 2]) -> (String, String) {
         }
         [old, _] => format!("  only in the {} report\n", if old.is_some() { "first" } else { "second" }),
     };
-    (names.join(" -> "), body)
+    Section { title: names.join(" -> "), body }
 }
 
 impl Launch {
@@ -171,19 +173,17 @@ fn figures(old: &Launch, new: &Launch) -> String {
         .filter(|(_, old, new)| old != new)
         .map(|(name, old, new)| [name.to_owned(), show(old), show(new), change(old, new).unwrap_or_default()])
         .collect();
-    let [a, b, c, d] =
-        [0, 1, 2, 3].map(|column| rows.iter().map(|row| row[column].len().min(64)).max().unwrap_or(0));
+    let [name_width, old_width, new_width, change_width] = [0, 1, 2, 3]
+        .map(|column| rows.iter().map(|row| row[column].len().min(MAX_COLUMN_WIDTH)).max().unwrap_or(0));
     for [name, old, new, change] in &rows {
-        _ = writeln!(text, "{}", format!("  {name:a$}  {old:>b$} -> {new:>c$}  {change:>d$}").trim_end());
+        let row =
+            format!("  {name:name_width$}  {old:>old_width$} -> {new:>new_width$}  {change:>change_width$}");
+        _ = writeln!(text, "{}", row.trim_end());
     }
     for (figures, which) in [(&before, "first"), (&after, "second")] {
         let alone = figures.len() - both().count();
         if alone > 0 {
-            _ = writeln!(
-                text,
-                "  only the {which} report has {}",
-                crate::names::counted(alone, "more metric")
-            );
+            _ = writeln!(text, "  only the {which} report has {}", counted(alone, "more metric"));
         }
     }
     text
