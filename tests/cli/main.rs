@@ -16,6 +16,7 @@ mod options;
 mod plugins;
 mod saved_files;
 mod stopping;
+mod stored;
 mod traces;
 
 use std::fs;

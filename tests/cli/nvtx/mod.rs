@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::Folder;
 
 /// It holds `k.ptx`.
-fn folder() -> Folder {
+pub(crate) fn folder() -> Folder {
     let folder = Folder::with(&[]);
     folder.write("k.ptx", include_str!("k.ptx"));
     folder
@@ -53,7 +53,7 @@ fn paths(timeline: &Value) -> Vec<String> {
 #[cfg(has_exec)]
 impl Folder {
     /// Builds `app` from C that has `client.h`.
-    fn build_client(&self, source: &str) {
+    pub(crate) fn build_client(&self, source: &str) {
         self.write("client.h", include_str!("client.h"));
         self.write("app.c", format!("#include \"client.h\"\n{source}"));
         self.run("exec -- cc app.c -o app -lcuda -ldl -lpthread", 0);
