@@ -4,7 +4,9 @@
 
 #include "../tests/programs/cuda.h"
 
-enum { LAUNCHES = 500000 };
+#ifndef LAUNCHES
+#define LAUNCHES 500000
+#endif
 
 static double seconds(void) {
     struct timespec now;

@@ -1,12 +1,12 @@
 #!/usr/bin/env python3
 """Runs jobs of many shapes at a usual size and at ten times that, and prints what each costs.
 
-usage: scale.py PTXEMU [SHAPE...] [-- OPTION...]
-
 A cost is the processor time, which other work on the machine hardly changes, and the peak of resident memory.
 """
 
-import os
+import argparse
+import resource
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -73,6 +73,7 @@ def switch(n: int) -> Job:
 
 
 ADD_UP = "add.u32 v, v, r#;"
+# Each has its usual size, and makes a job of any size.
 SHAPES: dict[str, tuple[int, Callable[[int], Job]]] = {
     "module-megabytes": (5, module),
     "kernels": (1000, lambda n: (each(n, kernel("", "k#")), BUFFER + each(n, LAUNCH.replace("'k'", "'k#'")))),
@@ -106,23 +107,29 @@ def cost(ptxemu: str, job: Job, options: list[str]) -> str:
         return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
 
 
-def measure(command: list[str]) -> None:
-    _, status, used = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    failure = f", status {os.waitstatus_to_exitcode(status)}" if status else ""
-    print(f"{used.ru_utime + used.ru_stime:.2f} s, {used.ru_maxrss >> 10} MiB{failure}")
+def measure(command: list[str]) -> int:
+    """Prints the cost of one command, and gives its status."""
+    status = subprocess.call(command, stdout=subprocess.DEVNULL)
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    print(f"{used.ru_utime + used.ru_stime:.2f} s, {used.ru_maxrss >> 10} MiB")
+    return status
 
 
-def main(arguments: list[str]) -> None:
-    if not arguments:
-        sys.exit(__doc__)
-    if arguments[0] == "--measure":
-        return measure(arguments[1:])
-    split = [*arguments, "--"].index("--")
-    for name in arguments[1:split] or SHAPES:
-        size, make = SHAPES[name]
-        costs = [cost(arguments[0], make(times * size), arguments[split + 1 :]) for times in (1, 10)]
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("ptxemu", help="the executable")
+    parser.add_argument("shapes", nargs="*", help=f"only these, of {', '.join(SHAPES)}")
+    parser.add_argument("--flags", type=shlex.split, default=[], help="for ptxemu, as --flags='--check all'")
+    parser.add_argument("--shrink", type=int, default=1, metavar="N", help="divide every size by N")
+    options = parser.parse_args()
+    for name in options.shapes or SHAPES:
+        usual, make = SHAPES[name]
+        size = usual // options.shrink
+        costs = [cost(options.ptxemu, make(times * size), options.flags) for times in (1, 10)]
         print(f"| {name} | {size:,} | {costs[0]} | {costs[1]} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    if sys.argv[1:2] == ["--measure"]:
+        sys.exit(measure(sys.argv[2:]))
+    main()

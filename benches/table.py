@@ -90,17 +90,19 @@ def measure(options: argparse.Namespace, launch_file: Path, scratch: Path) -> li
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="launch files, with native.c")
+    parser.add_argument("kernels", nargs="*", help="only those of these names")
     parser.add_argument("--ptxemu", default="target/release/ptxemu")
     parser.add_argument("--pocl", action="store_true", help="time the folder's twins.cl too")
     parser.add_argument("--runs", type=int, default=7)
     options = parser.parse_args()
+    chosen = [options.folder / f"{kernel}.toml" for kernel in options.kernels]
     columns = ["kernel", "scalar C, ms", "ptxemu, ms", "ptxemu / C"] + ["PoCL / C"] * options.pocl
     print(f"| {' | '.join(columns)} |\n|---|{'--:|' * (len(columns) - 1)}")
     with tempfile.TemporaryDirectory() as folder:
         scratch, ratios = Path(folder), []
         flags = ["-O2", "-march=native", "-fno-tree-vectorize", "-lm", "-o", str(scratch / "native")]
         subprocess.run(["gcc", options.folder / "native.c", *flags], check=True)
-        for launch_file in sorted(options.folder.glob("*.toml")):
+        for launch_file in chosen or sorted(options.folder.glob("*.toml")):
             native, *others = measure(options, launch_file, scratch)
             ratios.append([seconds / native for seconds in others])
             cells = [f"{native * 1e3:.0f}", f"{others[0] * 1e3:.0f}", *(f"{ratio:.2f}" for ratio in ratios[-1])]

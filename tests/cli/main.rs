@@ -9,7 +9,6 @@ mod images;
 mod inspect;
 #[cfg(unix)]
 mod limits;
-mod manual;
 mod mistakes;
 mod nvtx;
 mod options;

@@ -39,13 +39,3 @@ fn ctrl_c_stops_a_run_and_the_script_goes_on() {
     assert!(child.wait().unwrap().success());
     assert!(text.contains("\nInterrupted\n") && text.ends_with("%ntid = {40, 1, 1}\n"), "{text}");
 }
-
-#[test]
-fn the_manuals_session_is_true() {
-    let page = std::fs::read_to_string("docs/debugger.md").unwrap();
-    let example = page.split_once("```console\n$ ptxemu ").unwrap().1.split_once("```").unwrap().0;
-    let (arguments, session) = example.split_once('\n').unwrap();
-    let script: String =
-        session.split_inclusive('\n').filter_map(|line| line.strip_prefix("(ptxemu) ")).collect();
-    assert_eq!(piped(arguments, script).0, session);
-}

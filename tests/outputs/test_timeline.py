@@ -39,9 +39,8 @@ ON_THE_HOST = "select name from slice where category in ('range', 'mark') and du
 
 
 def manuals_query() -> str:
-    found = re.search(r"```sql\n(.*?)```", (ROOT / "docs/nvtx.md").read_text(), re.DOTALL)
-    assert found
-    return found[1]
+    (only,) = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/nvtx.md").read_text(), re.DOTALL)
+    return str(only)
 
 
 def test_a_programs_kernels_are_inside_their_ranges(ptxemu: Callable[..., None]) -> None:

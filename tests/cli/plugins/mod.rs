@@ -9,12 +9,17 @@ use std::process::Command;
 
 use ptxemu::trace::plugin::{abi, records};
 
-use crate::manual::example;
 use crate::{Finished, Folder};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 /// Shared by the Rust plugins, so that their dependencies are built once.
 const TARGET: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/plugins");
+
+/// The first block in that language on a page of the manual.
+fn example(page: &str, language: &str) -> String {
+    let text = fs::read_to_string(format!("docs/{page}")).unwrap();
+    text.split_once(&format!("```{language}\n")).unwrap().1.split_once("```").unwrap().0.to_owned()
+}
 
 fn saxpy() -> Folder {
     Folder::with(&["saxpy.ptx", "saxpy.toml"])
