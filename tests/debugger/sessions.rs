@@ -107,3 +107,35 @@ fn a_move_does_not_hide_that_a_register_holds_a_float() {
     let text = debug(&format!("{SKIP} 64"), "break ON; run; print value", 0);
     assert!(text.contains("value = 1.5\n"), "{text}");
 }
+
+#[test]
+fn what_would_wrap_round_is_an_error() {
+    for (expression, complaint) in [
+        ("1 << 126 << 3", "<< 3 has no value"),
+        ("(1 << 100) * (1 << 100)", "has no value"),
+        ("(1 << 126) + (1 << 126)", "has no value"),
+        ("x[1 << 62]", "there is no element 4611686018427387904"),
+        ("[&x + (1 << 64)]", "is too wide for an address"),
+    ] {
+        let text = debug("ptx-samples/saxpy.toml", &format!("start; print {expression}"), 0);
+        assert!(text.contains(complaint), "{text}");
+    }
+}
+
+#[test]
+fn a_small_float_is_rounded_to_even_and_never_saturates() {
+    for (ty, number, answer) in [
+        ("e4m3", "1.0625", "= 0x38\n"),
+        ("e4m3", "1.1875", "= 0x3a\n"),
+        ("e4m3", "-1.1", "= 0xb9\n"),
+        ("e4m3", "448", "= 0x7e\n"),
+        ("e4m3", "nan", "= 0x7f\n"),
+        ("e4m3", "1000", "1000 doesn't fit e4m3"),
+        ("e5m2", "-inf", "= 0xfc\n"),
+        ("ue8m0", "-1", "-1 doesn't fit ue8m0"),
+    ] {
+        let script = format!("start; set x[0].{ty} = {number}; print/x x[0].u8");
+        let text = debug("ptx-samples/saxpy.toml", &script, 0);
+        assert!(text.contains(answer), "{text}");
+    }
+}

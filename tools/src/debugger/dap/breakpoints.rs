@@ -81,9 +81,8 @@ impl Adapter {
                 Set::Functions => Location::parse(wanted.name.trim(), || {
                     Err(Error::new("a line needs its file, as FILE:LINE"))
                 }),
-                Set::Instructions => {
-                    code::pc(&wanted.instruction_reference, wanted.offset).map(|pc| Location::Pc(pc as usize))
-                }
+                Set::Instructions => code::resolve(&wanted.instruction_reference, wanted.offset)
+                    .map(|pc| Location::Pc(pc as usize)),
             };
             let condition =
                 target.condition(wanted.condition.as_deref().filter(|text| !text.trim().is_empty()));
@@ -103,9 +102,12 @@ impl Adapter {
     fn describe_breakpoint(&self, target: &Target<'_>, id: u32, location: &Location) -> Value {
         match location.find(&target.state.program) {
             _ if matches!(location, Location::Pc(_)) => json!({ "id": id, "verified": true }),
-            Ok((unit, line, _)) => {
-                json!({ "id": id, "verified": true, "source": code::source(target, unit, line.file), "line": self.line_number(line) })
-            }
+            Ok((unit, line, _)) => json!({
+                "id": id,
+                "verified": true,
+                "source": code::source(target, unit, line.file),
+                "line": self.line_number(line),
+            }),
             Err(_) if !self.is_loaded => json!({ "id": id, "verified": false, "reason": "pending" }),
             Err(error) => {
                 json!({ "id": id, "verified": false, "reason": "failed", "message": brief(&error) })

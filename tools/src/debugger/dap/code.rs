@@ -24,8 +24,8 @@ pub(super) struct Disassemble {
     instruction_count: u64,
 }
 
-/// A reference with an offset added.
-pub(super) fn pc(reference: &str, offset: i64) -> Result<i64> {
+/// The PC or the address that a reference stands for, with an offset added.
+pub(super) fn resolve(reference: &str, offset: i64) -> Result<i64> {
     let number = Number::parse(reference)?
         .to_integer()
         .ok_or_else(|| Error::new(format!("`{reference}` isn't an address")))?;
@@ -61,7 +61,7 @@ impl Adapter {
 
     /// The inlined calls that a step has only come to the start of are left out, as the step didn't enter them.
     pub(super) fn stack_trace(&mut self, target: &Target<'_>, arguments: &Value) -> Result<Value> {
-        let (focus, unit) = (self.focus_of(target, arguments)?, target.unit()?);
+        let (focus, unit) = (self.threads.focus(target, arguments)?, target.unit()?);
         let mut frames = target.frames(focus.thread)?;
         frames.drain(..frames.iter().take(focus.frame).take_while(|frame| frame.is_inlined).count());
         let number =
@@ -91,8 +91,10 @@ impl Adapter {
 
     pub(super) fn disassemble(&self, target: &Target<'_>, arguments: Disassemble) -> Result<Value> {
         let (unit, code) = (target.unit()?, target.stopped()?.code());
-        let first =
-            pc(&arguments.memory_reference, arguments.offset.wrapping_add(arguments.instruction_offset))?;
+        let first = resolve(
+            &arguments.memory_reference,
+            arguments.offset.wrapping_add(arguments.instruction_offset),
+        )?;
         let instruction = |pc: i64| match Position::of(code, pc as usize) {
             Some(position) => json!({
                 "address": format!("{pc:#x}"),

@@ -42,7 +42,7 @@ impl Adapter {
         }
         let Some(why) = why else { return };
         let thread = target.state.focus.thread;
-        let id = self.thread_id(thread.block, thread.number / WARP);
+        let id = self.threads.id(thread.block, thread.number / WARP);
         let mut body =
             json!({ "reason": why, "threadId": id, "allThreadsStopped": true, "hitBreakpointIds": hit });
         if let Some(text) = self
@@ -77,8 +77,11 @@ impl Adapter {
         let error =
             self.problem.as_ref().ok_or_else(|| Error::new("this stop isn't for a fault or a finding"))?;
         let (kind, message) = error.message().split_once(": ").unwrap_or(("error", error.message()));
-        Ok(
-            json!({ "exceptionId": kind, "description": message, "breakMode": "always", "details": { "message": brief(error) } }),
-        )
+        Ok(json!({
+            "exceptionId": kind,
+            "description": message,
+            "breakMode": "always",
+            "details": { "message": brief(error) },
+        }))
     }
 }

@@ -31,6 +31,13 @@ pub(super) enum Scope {
     Coordinates,
 }
 
+struct Variable {
+    expression: Expression,
+    from: Viewpoint,
+    /// Whether it opens to show the warp's lanes.
+    opens: bool,
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct ReadMemory {
@@ -71,37 +78,41 @@ impl Adapter {
             ("Coordinates", "locals", Scope::Coordinates),
         ];
         let scopes = scopes.map(|(name, hint, scope)| {
-            json!({ "name": name, "presentationHint": hint, "expensive": false, "variablesReference": self.handle(Handle::Scope(from, scope)) })
+            let id = self.handle(Handle::Scope(from, scope));
+            json!({ "name": name, "presentationHint": hint, "expensive": false, "variablesReference": id })
         });
         Ok(json!({ "scopes": scopes }))
     }
 
-    /// The name of each of a handle's variables, with its expression and whose that is, and whether it opens to show lanes.
-    fn members(&self, target: &Target<'_>, id: &Value) -> Result<Vec<(String, Expression, Viewpoint, bool)>> {
-        let (from, names, opens) = match self.meaning(id)? {
-            Handle::Frame(_) => return Ok(Vec::new()),
-            Handle::Scope(from, Scope::Registers) => (from, target.registers(from)?.0, true),
-            Handle::Scope(from, Scope::Parameters) => (from, target.registers(from)?.1, false),
-            Handle::Scope(from, Scope::Coordinates) => (from, COORDINATES.map(str::to_owned).into(), false),
-            Handle::Lanes(from, expression) => {
-                let lanes = target.across_warp(from)?.into_iter().enumerate();
-                return Ok(lanes
-                    .filter_map(|(lane, from)| {
-                        Some((format!("lane {lane:02}"), expression.clone(), from?, false))
-                    })
-                    .collect());
+    /// A handle's variables, each with its name.
+    fn members(&self, target: &Target<'_>, id: &Value) -> Result<Vec<(String, Variable)>> {
+        Ok(match self.meaning(id)? {
+            Handle::Frame(_) => Vec::new(),
+            Handle::Scope(from, scope) => {
+                let names = match scope {
+                    Scope::Registers => target.registers(from)?,
+                    Scope::Parameters => target.parameters(from)?,
+                    Scope::Coordinates => COORDINATES.map(str::to_owned).into(),
+                };
+                let opens = matches!(scope, Scope::Registers);
+                let member = |name: String| {
+                    (name.clone(), Variable { expression: Expression::Name(name), from, opens })
+                };
+                names.into_iter().map(member).collect()
             }
-        };
-        Ok(names.into_iter().map(|name| (name.clone(), Expression::Name(name), from, opens)).collect())
+            Handle::Lanes(from, expression) => {
+                let member = |(lane, from): (usize, Option<Viewpoint>)| {
+                    let variable = Variable { expression: expression.clone(), from: from?, opens: false };
+                    Some((format!("lane {lane:02}"), variable))
+                };
+                target.across_warp(from)?.into_iter().enumerate().filter_map(member).collect()
+            }
+        })
     }
 
     /// The fields that a variable, an evaluation and an assignment's result share.
-    fn describe(
-        &mut self,
-        target: &mut Target<'_>,
-        (expression, from, opens): (Expression, Viewpoint, bool),
-        format: Format,
-    ) -> Result<Value> {
+    fn describe(&mut self, target: &mut Target<'_>, variable: Variable, format: Format) -> Result<Value> {
+        let Variable { expression, from, opens } = variable;
         let (value, address) = target.show(&expression, from, format)?;
         let lanes = if opens { self.handle(Handle::Lanes(from, expression)) } else { 0 };
         let mut described = json!({ "value": value, "variablesReference": lanes });
@@ -113,8 +124,8 @@ impl Adapter {
 
     pub(super) fn variables(&mut self, target: &mut Target<'_>, arguments: &Value) -> Result<Value> {
         let members = self.members(target, &arguments["variablesReference"])?.into_iter();
-        let variables = members.filter_map(|(name, expression, from, opens)| {
-            let mut variable = self.describe(target, (expression, from, opens), format_of(arguments)).ok()?;
+        let variables = members.filter_map(|(name, member)| {
+            let mut variable = self.describe(target, member, format_of(arguments)).ok()?;
             variable["name"] = name.into();
             Some(variable)
         });
@@ -122,14 +133,14 @@ impl Adapter {
     }
 
     pub(super) fn set_variable(&mut self, target: &mut Target<'_>, arguments: &Value) -> Result<Value> {
-        let (name, mut members) =
-            (text(arguments, "name")?, self.members(target, &arguments["variablesReference"])?.into_iter());
-        let (_, place, from, opens) = members
-            .find(|(own, ..)| own == name)
-            .ok_or_else(|| Error::new(format!("there is no `{name}` there")))?;
-        let edit = target.assignment(&place, &Expression::parse(text(arguments, "value")?)?, from)?;
+        let name = text(arguments, "name")?;
+        let members = self.members(target, &arguments["variablesReference"])?;
+        let found = members.into_iter().find(|(own, _)| own == name);
+        let (_, variable) = found.ok_or_else(|| Error::new(format!("there is no `{name}` there")))?;
+        let value = Expression::parse(text(arguments, "value")?)?;
+        let edit = target.assignment(&variable.expression, &value, variable.from)?;
         target.edit(edit)?;
-        self.describe(target, (place, from, opens), format_of(arguments))
+        self.describe(target, variable, format_of(arguments))
     }
 
     /// The editor's console takes the prompt's commands too, by their full names.
@@ -146,8 +157,8 @@ impl Adapter {
         } else {
             self.viewpoint(&arguments["frameId"])
         }?;
-        let mut result =
-            self.describe(target, (Expression::parse(written)?, from, true), format_of(arguments))?;
+        let variable = Variable { expression: Expression::parse(written)?, from, opens: true };
+        let mut result = self.describe(target, variable, format_of(arguments))?;
         result["result"] =
             result.as_object_mut().and_then(|fields| fields.remove("value")).unwrap_or_default();
         Ok(result)
@@ -161,7 +172,7 @@ impl Adapter {
 /// A reference is a generic address, as the thread in focus sees it.
 pub(super) fn read_memory(target: &mut Target<'_>, arguments: ReadMemory) -> Result<Value> {
     let (address, thread) =
-        (code::pc(&arguments.memory_reference, arguments.offset)? as u64, target.state.focus.thread);
+        (code::resolve(&arguments.memory_reference, arguments.offset)? as u64, target.state.focus.thread);
     let mut bytes = vec![0; arguments.count.min(MOST_BYTES) as usize];
     let readable = match target.stopped_mut()?.read(thread, address, &mut bytes) {
         Err(Unreachable::Memory(end)) => end.wrapping_sub(address) as usize,

@@ -54,7 +54,8 @@ impl Outbox {
     pub(super) fn respond(&mut self, request: &Value, outcome: crate::Result<Value>) {
         let (number, command) =
             (request["seq"].as_u64().unwrap_or(0), request["command"].as_str().unwrap_or_default());
-        let mut response = json!({ "type": "response", "request_seq": number, "command": command, "success": outcome.is_ok() });
+        let mut response = json!({ "type": "response", "request_seq": number, "command": command });
+        response["success"] = outcome.is_ok().into();
         match outcome {
             Ok(body) => response["body"] = body,
             Err(error) => response["message"] = super::brief(&error).into(),

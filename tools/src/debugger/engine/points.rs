@@ -13,13 +13,17 @@ use crate::{Error, Result};
 pub(in crate::debugger) struct Point {
     pub(in crate::debugger) id: u32,
     pub(in crate::debugger) kind: Kind,
-    /// As it was written, and parsed.
-    pub(in crate::debugger) condition: Option<(String, Expression)>,
+    pub(in crate::debugger) condition: Option<Condition>,
     pub(in crate::debugger) is_enabled: bool,
     /// Whether its first hit deletes it.
     pub(in crate::debugger) is_temporary: bool,
     /// Where it is in the running kernel.
     pcs: Vec<usize>,
+}
+
+pub(in crate::debugger) struct Condition {
+    pub(in crate::debugger) text: String,
+    expression: Expression,
 }
 
 pub(in crate::debugger) enum Kind {
@@ -42,11 +46,7 @@ impl Points {
         &self.list
     }
 
-    pub(in crate::debugger) fn add(
-        &mut self,
-        kind: Kind,
-        condition: Option<(String, Expression)>,
-    ) -> &mut Point {
+    pub(in crate::debugger) fn add(&mut self, kind: Kind, condition: Option<Condition>) -> &mut Point {
         (self.last_id, self.bound_to) = (self.last_id + 1, None);
         let (id, at) = (self.last_id, self.list.len());
         self.list.push(Point { id, kind, condition, is_enabled: true, is_temporary: false, pcs: Vec::new() });
@@ -104,10 +104,11 @@ impl Points {
 }
 
 impl Target<'_> {
-    pub(in crate::debugger) fn condition(&self, text: Option<&str>) -> Result<Option<(String, Expression)>> {
+    pub(in crate::debugger) fn condition(&self, text: Option<&str>) -> Result<Option<Condition>> {
         let Some(text) = text else { return Ok(None) };
         let expression = Expression::parse(text)?;
-        self.check_names(&expression).map(|()| Some((text.trim().to_owned(), expression)))
+        self.check_names(&expression)?;
+        Ok(Some(Condition { text: text.trim().to_owned(), expression }))
     }
 
     /// A watchpoint's place is worked out now, or if nothing runs, when a kernel that has its names begins.
@@ -146,11 +147,7 @@ impl Target<'_> {
                 }
             };
             for thread in threads {
-                match point
-                    .condition
-                    .as_ref()
-                    .map_or(Ok(true), |(_, condition)| target.holds(condition, thread))
-                {
+                match point.condition.as_ref().map_or(Ok(true), |it| target.holds(&it.expression, thread)) {
                     Ok(false) => continue,
                     Ok(true) => {}
                     Err(error) => hits.push((

@@ -71,7 +71,9 @@ impl Session {
         loop {
             if let Some(request) = pilot.request.take() {
                 state.history.rewind();
-                pilot.shown.retain(|_| !matches!(request, Request::Run));
+                if matches!(request, Request::Run) {
+                    pilot.shown.clear();
+                }
                 return request;
             }
             let mut target = Target { state, stopped: None };

@@ -11,6 +11,8 @@ use crate::{Error, Result};
 
 /// How much of an array is shown.
 const MOST_ELEMENTS: u64 = 16;
+/// No array is this long, and the offset of a later element could wrap round to an earlier one.
+const INDEX_LIMIT: u128 = 1 << 56;
 
 /// Whose registers an expression sees.
 #[derive(Clone, Copy, Debug)]
@@ -118,7 +120,8 @@ impl Target<'_> {
         format: Format,
     ) -> Result<(String, Option<u64>)> {
         let item = self.item(expression, from)?;
-        let value = match if let Some(ty) = format.ty { retyped(item, ty) } else { item } {
+        let item = if let Some(ty) = format.ty { retyped(item, ty) } else { item };
+        let value = match item {
             Item::Value(value) => value,
             Item::Vector(parts) => {
                 return Ok((braced(parts.into_iter().map(|part| format.show(part))), None));
@@ -152,7 +155,7 @@ impl Target<'_> {
                 Ok((address, place))
             }
             _ => {
-                let address = self.evaluate(expression, from)?.integer()? as u64;
+                let address = self.evaluate(expression, from)?.address()?;
                 Ok((address, self.untyped(address)))
             }
         }
@@ -205,7 +208,8 @@ impl Target<'_> {
             Expression::Literal(value) => Item::Value(*value),
             Expression::Name(name) => self.look_up(name, from)?,
             Expression::Memory(window, address) => {
-                let address = self.evaluate(address, from)?.integer()? as u64;
+                let address = self.evaluate(address, from)?.address()?;
+                // As in PTX, only the low half of an address in a window counts.
                 Item::Place(self.untyped(window.map_or(address, |start| start + u64::from(address as u32))))
             }
             Expression::Index(both) => {
@@ -243,6 +247,9 @@ impl Target<'_> {
     }
 
     fn element(&mut self, array: &Expression, index: i128, from: Viewpoint) -> Result<Item> {
+        if index.unsigned_abs() >= INDEX_LIMIT {
+            return Err(Error::new(format!("there is no element {index}")));
+        }
         let missing = || Error::new(format!("there is no component {index}"));
         let pointer = match self.item(array, from)? {
             Item::Vector(parts) => {

@@ -3,7 +3,10 @@
 mod evaluate;
 mod format;
 mod names;
+mod operators;
 mod parse;
+mod predefined;
+mod small_float;
 mod value;
 
 pub(super) use evaluate::{Home, Place, Viewpoint};

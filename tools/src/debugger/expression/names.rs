@@ -3,22 +3,18 @@
 use rustc_hash::FxHashMap;
 
 use super::evaluate::Item;
-use super::{Expression, Home, Place, Value, Viewpoint};
+use super::predefined::{OWN_NAMES, special};
+use super::{Expression, Home, Place, Viewpoint};
 use crate::debugger::Target;
 use crate::debugger::program::{Position, readable};
-use crate::debugger::target::WARP;
 use crate::emulator::debug::Unreachable;
 use crate::names::unknown;
 use crate::parser::ir::{
     Body, Flag, Module, Opcode, Operand, Register, SpecialRegister, StateSpace, Statement, Type, Variable,
     VariableId,
 };
-use crate::trace::{Dim3, Space};
+use crate::trace::{Space, address};
 use crate::{Error, Result};
-
-/// A thread's numbers, CUDA's names for its coordinates, and gdb's for its PC.
-const OWN_NAMES: [&str; 9] =
-    ["lane", "warp", "thread", "block", "threadIdx", "blockIdx", "blockDim", "gridDim", "$pc"];
 
 /// What has been worked out about the running module, since a condition asks the same for every lane.
 #[derive(Default)]
@@ -62,15 +58,6 @@ fn index_in(variable: &Variable, name: &str) -> Option<u32> {
     }
 }
 
-fn special(name: &str) -> Option<(SpecialRegister, Option<u8>)> {
-    let name = name.strip_prefix(['%', '$']).unwrap_or(name);
-    let environment =
-        name.strip_prefix("envreg").and_then(|number| number.parse().ok()).filter(|&number| number < 32);
-    environment
-        .map(|number| (SpecialRegister::Envreg, Some(number)))
-        .or(SpecialRegister::from_name(name).map(|it| (it, None)))
-}
-
 /// Compilers declare many registers as plain bits, so the instructions that use one say better what it holds: first
 /// those that compute it, then those that read it as a float, and last the moves and loads, which carry any bits.
 fn used_type(body: &Body, register: Register, declared: Type) -> Type {
@@ -109,14 +96,10 @@ impl Target<'_> {
         let buffer =
             self.launch()?.allocations.iter().find(|it| it.space == Space::Global && *it.name == *name);
         let Some(buffer) = buffer else {
-            let exited = from
-                .frame
-                .is_none()
-                .then(|| about(Unreachable::Exited.into()))
-                .filter(|_| name.starts_with('%'));
-            return Err(
-                exited.unwrap_or_else(|| self.unknown_name(name, visible.iter().map(|&id| &module[id])))
-            );
+            return Err(match from.frame {
+                None if name.starts_with('%') => about(Unreachable::Exited.into()),
+                _ => self.unknown_name(name, visible.iter().map(|&id| &module[id])),
+            });
         };
         let ty = self.state.buffer_types.get(name).copied().unwrap_or(Type::B32);
         Ok(Item::Place(Place {
@@ -143,16 +126,22 @@ impl Target<'_> {
             .map_or(Ok(()), |name| Err(self.unknown_name(name, variables())))
     }
 
-    /// The registers in scope that the function uses, and its parameters.
-    pub(in crate::debugger) fn registers(&self, from: Viewpoint) -> Result<(Vec<String>, Vec<String>)> {
+    /// The names of the registers in scope that the function uses.
+    pub(in crate::debugger) fn registers(&self, from: Viewpoint) -> Result<Vec<String>> {
         let (stopped, (frame, position)) = (self.stopped()?, from.frame.ok_or(Unreachable::Exited)?);
         let module = stopped.code().module();
         let scope = visible(module, Some(position));
         let used = stopped.registers(from.thread, frame)?.into_iter();
         let used =
             used.filter(|it| module[it.variable].space == StateSpace::Reg && scope.contains(&it.variable));
-        let parameters = module[position.function].parameters.iter().map(|&id| module[id].name.clone());
-        Ok((used.map(|it| module.register_name(it).to_string()).collect(), parameters.collect()))
+        Ok(used.map(|it| module.register_name(it).to_string()).collect())
+    }
+
+    /// The names of the function's parameters.
+    pub(in crate::debugger) fn parameters(&self, from: Viewpoint) -> Result<Vec<String>> {
+        let (module, (_, position)) =
+            (self.stopped()?.code().module(), from.frame.ok_or(Unreachable::Exited)?);
+        Ok(module[position.function].parameters.iter().map(|&id| module[id].name.clone()).collect())
     }
 
     fn unknown_name<'v>(&self, name: &str, variables: impl Iterator<Item = &'v Variable>) -> Error {
@@ -194,73 +183,30 @@ impl Target<'_> {
                 .map(|_| Home::Register { register, frame, offset: 0 })?,
             address => Home::Memory(address?),
         };
-        let mut size = variable.size();
-        if let (0, Home::Memory(address)) = (size, home) {
-            let start =
-                crate::trace::address::resolve(address).1 % (1 << crate::trace::address::CLUSTER_RANK_SHIFT);
-            size = self
-                .launch()?
-                .allocations
-                .iter()
-                .find(|it| it.space == Space::Shared && it.address == start)
-                .map_or(0, |it| it.size);
-        }
+        let size = match (variable.size(), home) {
+            (0, Home::Memory(address)) => self.dynamic_size(address)?,
+            (size, _) => size,
+        };
+        let buffer_type = self.state.buffer_types.get(&variable.name).filter(|_| variable.owner.is_none());
         let body = variable.owner.and_then(|function| module[function].body.as_ref());
-        let ty =
-            match (self.state.buffer_types.get(&variable.name).filter(|_| variable.owner.is_none()), body) {
-                (Some(&ty), _) => ty,
-                (_, Some(body)) if variable.space == StateSpace::Reg && variable.ty.is_untyped() => *self
-                    .state
-                    .names
-                    .types
-                    .entry(register)
-                    .or_insert_with(|| used_type(body, register, variable.ty)),
-                // Compilers declare every array as bytes, and leave only its alignment to go by.
-                _ if variable.ty == Type::B8 && variable.alignment() >= 4 && size.is_multiple_of(4) => {
-                    Type::B32
-                }
-                _ => variable.ty,
-            };
+        let ty = match (buffer_type, body) {
+            (Some(&ty), _) => ty,
+            (_, Some(body)) if variable.space == StateSpace::Reg && variable.ty.is_untyped() => {
+                let known = self.state.names.types.entry(register);
+                *known.or_insert_with(|| used_type(body, register, variable.ty))
+            }
+            // Compilers declare every array as bytes, and leave only its alignment to go by.
+            _ if variable.ty == Type::B8 && variable.alignment() >= 4 && size.is_multiple_of(4) => Type::B32,
+            _ => variable.ty,
+        };
         let is_scalar = variable.dimensions.is_empty() && variable.vector == 1;
         Ok(Place { home, ty, count: (!is_scalar).then(|| size / u64::from(ty.bytes())) })
     }
 
-    fn predefined(&mut self, name: &str, Viewpoint { thread, frame }: Viewpoint) -> Result<Option<Item>> {
-        use SpecialRegister::*;
-        let (launch, register) = (self.launch()?, special(name));
-        let number = |number: u64| {
-            Item::Value(Value::new(if number >> 32 == 0 { Type::U32 } else { Type::U64 }, number.into()))
-        };
-        let vector = |parts: Dim3| {
-            Item::Vector(<[u32; 3]>::from(parts).map(|it| Value::new(Type::U32, it.into())).into())
-        };
-        Ok(Some(match (name, register) {
-            ("lane", _) | (_, Some((Laneid, _))) => number((thread.number % WARP).into()),
-            ("warp", _) | (_, Some((Warpid, _))) => number((thread.number / WARP).into()),
-            ("$pc", _) => {
-                let (inside, _) = frame.ok_or(Unreachable::Exited)?;
-                number(*self.path_of(thread)?.stack.get(inside).ok_or(Unreachable::Exited)? as u64)
-            }
-            ("thread", _) => number(thread.number.into()),
-            ("block", _) => number(launch.grid_dim.index(thread.block)),
-            ("threadIdx", _) | (_, Some((Tid, _))) => vector(launch.block_dim.point(thread.number.into())),
-            ("blockIdx", _) | (_, Some((Ctaid, _))) => vector(thread.block),
-            ("blockDim", _) | (_, Some((Ntid, _))) => vector(launch.block_dim),
-            ("gridDim", _) | (_, Some((Nctaid, _))) => vector(launch.grid_dim),
-            (_, Some((register, nth))) => {
-                let mut read = |part| match self.stopped_mut()?.special(thread, register, part) {
-                    Err(Unreachable::Unused) => Err(Error::new("ptxemu doesn't have it")),
-                    bits => Ok(bits?),
-                };
-                match register {
-                    _ if register.is_vector() => {
-                        vector(Dim3::new(read(Some(0))? as u32, read(Some(1))? as u32, read(Some(2))? as u32))
-                    }
-                    IsExplicitCluster => Item::Value((read(nth)? != 0).into()),
-                    _ => number(read(nth)?),
-                }
-            }
-            _ => return Ok(None),
-        }))
+    /// The size that the launch gave the shared array at a generic address.
+    fn dynamic_size(&self, generic: u64) -> Result<u64> {
+        let start = address::resolve(generic).1 % (1 << address::CLUSTER_RANK_SHIFT);
+        let mut allocations = self.launch()?.allocations.iter();
+        Ok(allocations.find(|it| it.space == Space::Shared && it.address == start).map_or(0, |it| it.size))
     }
 }

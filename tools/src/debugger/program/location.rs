@@ -116,6 +116,9 @@ impl Location {
                 let has_lines = units.iter().any(|unit| !unit.module().files.is_empty());
                 if has_lines { error } else { error.help("nvcc puts source lines in PTX with -lineinfo") }
             }
+            Self::Name(name) if bodies().any(|(it, _)| is_spelt(&it.name, name)) => {
+                Error::new(format!("`{name}` has no instructions"))
+            }
             Self::Name(name) => {
                 let labels = bodies().flat_map(|(_, body)| &body.labels).map(|label| label.name.clone());
                 among(

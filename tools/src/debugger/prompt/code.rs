@@ -1,7 +1,7 @@
 //! `list` and `disassemble`.
 
 use super::Shell;
-use super::commands::columns;
+use super::columns::columns;
 use crate::debugger::Target;
 use crate::debugger::program::{Line, Location, Position, Unit, readable};
 use crate::parser::ir::LabelTarget;
@@ -27,30 +27,34 @@ pub(super) fn location(target: &Target<'_>, text: &str) -> Result<Location> {
     })
 }
 
-pub(super) fn list(shell: &mut Shell, target: &mut Target<'_>, text: &str) -> Result<String> {
-    let (program, here) = (&target.state.program, current(target));
-    let centred = |unit, line: Line| {
-        (unit, Line { number: line.number.saturating_sub(SHOWN as u32 / 2).max(1), ..line })
-    };
-    let (unit, first) = match (text, shell.listed) {
-        ("", Some((unit, line))) => (&program.units()[unit], line),
-        // Without the source, the PTX is the next best.
-        ("", None) => here.clone().map(|(unit, line, at)| {
-            centred(unit, if unit.source(line.file).is_some() { line } else { unit.ptx_line(at) })
-        })?,
+/// Where `list` begins.
+fn first_listed<'a>(shell: &Shell, target: &'a Target<'_>, text: &str) -> Result<(&'a Unit, Line)> {
+    let program = &target.state.program;
+    let (unit, middle) = match (text, shell.listed) {
+        ("", Some((unit, line))) => return Ok((&program.units()[unit], line)),
+        ("", None) => {
+            let (unit, line, at) = current(target)?;
+            // Without the source, the PTX is the next best.
+            (unit, if unit.source(line.file).is_some() { line } else { unit.ptx_line(at) })
+        }
         _ => {
             let location = location(target, text)?;
+            // A line can be listed though it has no code.
             let written = program.units().iter().find_map(|unit| match &location {
                 Location::Line { file, number } => {
                     Some((unit, Line { file: unit.file_named(file)?, number: *number }))
                 }
                 _ => None,
             });
-            let (unit, line) =
-                written.map_or_else(|| location.find(program).map(|(unit, line, _)| (unit, line)), Ok)?;
-            centred(unit, line)
+            written.map_or_else(|| location.find(program).map(|(unit, line, _)| (unit, line)), Ok)?
         }
     };
+    Ok((unit, Line { number: middle.number.saturating_sub(SHOWN as u32 / 2).max(1), ..middle }))
+}
+
+pub(super) fn list(shell: &mut Shell, target: &mut Target<'_>, text: &str) -> Result<String> {
+    let (unit, first) = first_listed(shell, target, text)?;
+    let (program, here) = (&target.state.program, current(target));
     let source = unit
         .source(first.file)
         .ok_or_else(|| Error::new(format!("can't find {}", unit.path(first.file).display())))?;
@@ -79,48 +83,34 @@ pub(super) fn list(shell: &mut Shell, target: &mut Target<'_>, text: &str) -> Re
 }
 
 pub(super) fn disassemble(_: &mut Shell, target: &mut Target<'_>, text: &str) -> Result<String> {
-    let here = current(target);
-    let (unit, at, range) = match text {
-        "" => here
-            .clone()
-            .map(|(unit, _, at)| (unit, at, at.index.saturating_sub(SHOWN / 2)..at.index + SHOWN))?,
-        _ => location(target, text)?
-            .find(&target.state.program)
-            .map(|(unit, _, positions)| (unit, positions[0], 0..usize::MAX))?,
+    let (unit, at, range) = if text.is_empty() {
+        let (unit, _, at) = current(target)?;
+        (unit, at, at.index.saturating_sub(SHOWN / 2)..at.index + SHOWN)
+    } else {
+        let (unit, _, positions) = location(target, text)?.find(&target.state.program)?;
+        (unit, positions[0], 0..usize::MAX)
     };
-    let Some((body, _)) = unit.instruction(at) else {
-        return Err(Error::new("the function has no instructions"));
-    };
-    let is_running = target.unit().is_ok_and(|own| std::ptr::eq(own, unit));
-    let (code, here) = (
-        target.stopped.as_ref().filter(|_| is_running).map(|it| it.code()),
-        here.ok().filter(|_| is_running),
-    );
-    let mut rows = vec![
-        ["", "pc", "line", &format!("{}:", readable(&unit.module()[at.function].name))]
-            .map(str::to_owned)
-            .to_vec(),
-    ];
-    let mut last = None;
-    for position in
-        (range.start..range.end.min(body.instructions.len())).map(|index| Position { index, ..at })
-    {
-        let labels =
-            body.labels.iter().filter(|label| label.target == LabelTarget::Instruction(position.index));
-        rows.extend(
-            labels.map(|label| vec![String::new(), String::new(), String::new(), format!("{}:", label.name)]),
-        );
-        let line = unit.line(position);
+    let (body, _) = unit.instruction(at).ok_or_else(|| Error::new("the function has no instructions"))?;
+    // Only the module that runs has PCs, and a focus.
+    let running = target.stopped.as_ref().filter(|_| target.unit().is_ok_and(|own| std::ptr::eq(own, unit)));
+    let here = running.and(target.frame().ok()).map(|frame| frame.position);
+
+    let function = format!("{}:", readable(&unit.module()[at.function].name));
+    let mut rows = vec![["", "pc", "line", &function].map(str::to_owned).to_vec()];
+    let mut last_line = None;
+    for index in range.start..range.end.min(body.instructions.len()) {
+        for label in body.labels.iter().filter(|label| label.target == LabelTarget::Instruction(index)) {
+            rows.push(["", "", "", &format!("{}:", label.name)].map(str::to_owned).to_vec());
+        }
+        let position = Position { index, ..at };
+        let (pc, line) = (running.and_then(|stopped| position.pc(stopped.code())), unit.line(position));
+        let begins_a_line = line.file.is_some() && last_line.replace(line) != Some(line);
         rows.push(vec![
-            if here.is_some_and(|(.., own)| own == position) { "=>" } else { "" }.to_owned(),
-            code.and_then(|code| position.pc(code)).map(|pc| pc.to_string()).unwrap_or_default(),
+            if here == Some(position) { "=>" } else { "" }.to_owned(),
+            pc.map(|pc| pc.to_string()).unwrap_or_default(),
             unit.ptx_line(position).number.to_string(),
             format!("  {}", unit.text_of(position)),
-            if line.file.is_some() && last.replace(line) != Some(line) {
-                unit.cite(line)
-            } else {
-                String::new()
-            },
+            if begins_a_line { unit.cite(line) } else { String::new() },
         ]);
     }
     Ok(columns(rows))

@@ -1,5 +1,7 @@
 //! The table of commands, and how a line finds its own.
 
+use super::columns::columns;
+use super::stops::Shown;
 use super::{code, data, focus, grids, points, warps};
 use crate::debugger::engine::Sees;
 use crate::debugger::program::Line;
@@ -19,8 +21,7 @@ pub(in crate::debugger) struct Shell {
     pub(super) again: String,
     /// Where a bare `list` goes on: a module's index, and a line.
     pub(super) listed: Option<(usize, Line)>,
-    /// The lines about the focus and its function that the last stop showed, so that steps needn't repeat them.
-    pub(super) shown: [String; 2],
+    pub(super) shown: Shown,
 }
 
 type Telling = fn(&mut Shell, &mut Target<'_>, &str) -> Result<String>;
@@ -215,21 +216,4 @@ fn overview(table: &[Command], before: &str) -> String {
         ]
     };
     columns(table.iter().map(row))
-}
-
-/// Lines with their cells lined up.
-pub(super) fn columns(rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let rows: Vec<_> = rows.into_iter().collect();
-    let width = |nth: usize| {
-        rows.iter().filter_map(|row| row.get(nth)).map(|cell| cell.chars().count()).max().unwrap_or(0)
-    };
-    let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
-    let line = |row: &Vec<String>| {
-        let cells = row
-            .iter()
-            .zip(&widths)
-            .map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.chars().count()));
-        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
-    };
-    rows.iter().map(line).collect()
 }

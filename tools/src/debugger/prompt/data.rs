@@ -1,7 +1,7 @@
 //! `print`, `x`, `set` and `info registers`.
 
 use super::Shell;
-use super::commands::columns;
+use super::columns::columns;
 use crate::debugger::Target;
 use crate::debugger::expression::{Expression, Format, Home, Place, Viewpoint};
 use crate::emulator::LaunchNotification;
@@ -12,6 +12,9 @@ use crate::{Error, Result};
 const MOST_ELEMENTS: u64 = 1 << 16;
 const MOST_CHARACTERS: u64 = 1024;
 const LANES_IN_A_ROW: usize = 8;
+/// Longer values, such as addresses, get fewer lanes to a row.
+const WIDEST_NARROW_VALUE: usize = 12;
+const WIDE_LANES_IN_A_ROW: usize = 2;
 
 type Warp = Vec<Option<Viewpoint>>;
 
@@ -38,7 +41,7 @@ pub(super) fn print(_: &mut Shell, target: &mut Target<'_>, text: &str) -> Resul
     if values.iter().all(|value| *value == own) {
         return Ok(format!("{text} = {own} in every lane\n"));
     }
-    let each = if own.len() > 12 { LANES_IN_A_ROW / 4 } else { LANES_IN_A_ROW };
+    let each = if own.len() > WIDEST_NARROW_VALUE { WIDE_LANES_IN_A_ROW } else { LANES_IN_A_ROW };
     let rows = values
         .chunks(each)
         .enumerate()
@@ -74,12 +77,11 @@ pub(super) fn examine(shell: &mut Shell, target: &mut Target<'_>, text: &str) ->
     });
     let style: String = format.style.into_iter().collect();
     shell.again = format!("x/{count}{style}{ty} {end:#x}");
-    Ok(columns(rows)
-        + &if values.len() as u64 == count {
-            String::new()
-        } else {
-            format!("the memory ends at {}\n", target.show_address(end))
-        })
+    let mut text = columns(rows);
+    if (values.len() as u64) < count {
+        text += &format!("the memory ends at {}\n", target.show_address(end));
+    }
+    Ok(text)
 }
 
 pub(super) fn set(_: &mut Shell, target: &mut Target<'_>, text: &str) -> Result<String> {
@@ -96,7 +98,7 @@ pub(super) fn set(_: &mut Shell, target: &mut Target<'_>, text: &str) -> Result<
     let (place, value) =
         text.split_once('=').ok_or_else(|| Error::new("`set` takes PLACE = EXPRESSION, or `notify MODE`"))?;
     let (place, value) = (Expression::parse(place)?, Expression::parse(value)?);
-    let place = format.ty.into_iter().fold(place, |place, ty| Expression::As(Box::new(place), ty));
+    let place = if let Some(ty) = format.ty { Expression::As(Box::new(place), ty) } else { place };
     let lanes = warp.map_or_else(|| target.viewpoint().map(|from| vec![Some(from)]), Ok)?;
     let edits: Vec<_> = lanes
         .into_iter()
@@ -113,7 +115,7 @@ pub(super) fn registers(_: &mut Shell, target: &mut Target<'_>, text: &str) -> R
             |name: &str| Ok(vec![name.to_owned(), target.show(&Expression::parse(name)?, from, format)?.0]);
         return names.split_whitespace().map(row).collect::<Result<Vec<_>>>().map(columns);
     }
-    let (registers, parameters) = target.registers(from)?;
+    let (registers, parameters) = (target.registers(from)?, target.parameters(from)?);
     let row = |name: String| {
         let value = target.show(&Expression::Name(name.clone()), from, format).ok()?.0;
         Some(vec![name, value])

@@ -1,6 +1,7 @@
 //! Choosing a thread, and one of its frames.
 
-use super::commands::{columns, count};
+use super::columns::columns;
+use super::commands::count;
 use super::{Shell, stops};
 use crate::debugger::Target;
 use crate::debugger::target::{Focus, WARP};
@@ -98,6 +99,6 @@ fn choose(shell: &mut Shell, target: &mut Target<'_>, number: i64) -> Result<Str
     };
     target.state.focus.frame =
         usize::try_from(number).ok().filter(|&number| number < frames).ok_or_else(missing)?;
-    shell.shown[1].clear();
+    shell.shown.function.clear();
     stops::position(shell, target)
 }

@@ -1,7 +1,7 @@
 //! `info grids` and `info grid`.
 
 use super::Shell;
-use super::commands::columns;
+use super::columns::columns;
 use crate::debugger::Target;
 use crate::debugger::program::readable;
 use crate::emulator::{GridAttribute, GridInfo, LaunchNotification};

@@ -1,6 +1,7 @@
 //! The front for a terminal or a script, with gdb's commands.
 
 mod code;
+mod columns;
 mod commands;
 mod data;
 mod focus;

@@ -1,6 +1,6 @@
 //! The commands for breakpoints and watchpoints.
 
-use super::commands::columns;
+use super::columns::columns;
 use super::{Shell, code};
 use crate::debugger::Target;
 use crate::debugger::engine::{Kind, Sees};
@@ -93,12 +93,16 @@ pub(super) fn list(_: &mut Shell, target: &mut Target<'_>, _: &str) -> Result<St
             Kind::Code(location) => {
                 (if point.is_temporary { "tbreak" } else { "break" }, location.to_string())
             }
-            Kind::Watch(watch) if watch.sees == Sees::Changes => ("watch", watch.text.clone()),
             Kind::Watch(watch) => {
-                (if watch.sees == Sees::Reads { "rwatch" } else { "awatch" }, watch.text.clone())
+                let command = match watch.sees {
+                    Sees::Changes => "watch",
+                    Sees::Reads => "rwatch",
+                    Sees::Accesses => "awatch",
+                };
+                (command, watch.text.clone())
             }
         };
-        let condition = point.condition.as_ref().map(|(text, _)| format!(" if {text}")).unwrap_or_default();
+        let condition = point.condition.as_ref().map(|it| format!(" if {}", it.text)).unwrap_or_default();
         vec![
             point.id.to_string(),
             command.to_owned(),

@@ -2,8 +2,15 @@
 
 use super::{Shell, Terminal};
 use crate::debugger::{Reason, Target};
-use crate::emulator::debug::Moment;
+use crate::emulator::debug::{Doing, Moment};
 use crate::{Error, Result};
+
+/// What the last stop said, so that steps needn't repeat it.
+#[derive(Default)]
+pub(super) struct Shown {
+    focus: String,
+    pub(super) function: String,
+}
 
 /// A reason in a line, if it needs one.
 pub(in crate::debugger) fn headline(reason: &Reason) -> Option<String> {
@@ -26,7 +33,11 @@ pub(super) fn show(shell: &mut Shell, target: &Target<'_>, reasons: &[Reason], t
                 ending.errors.iter().for_each(|error| complain(terminal, error));
                 terminal.say(&format!("{}[the run ended with status {}]\n", ending.summary, ending.status));
             }
-            _ => headline(reason).into_iter().for_each(|line| terminal.say(&(line + "\n"))),
+            _ => {
+                if let Some(line) = headline(reason) {
+                    terminal.say(&(line + "\n"));
+                }
+            }
         }
     }
     if !matches!(reasons, [Reason::Step]) {
@@ -42,19 +53,19 @@ pub(super) fn position(shell: &mut Shell, target: &Target<'_>) -> Result<String>
     let (unit, thread) = (target.unit()?, target.state.focus.thread);
     let (frame, path) = (target.frame()?, target.path_of(thread)?);
     let who = format!("[{}, with lanes {:#010x}]\n", target.describe(thread)?, path.mask);
-    let (mut text, [last_who, last_name]) =
-        (String::new(), std::mem::replace(&mut shell.shown, [who.clone(), frame.name.clone()]));
+    let last =
+        std::mem::replace(&mut shell.shown, Shown { focus: who.clone(), function: frame.name.clone() });
+    let mut text = String::new();
     let quoted = unit.quote(frame.line).filter(|_| frame.line.file.is_some());
-    if who != last_who {
+    if who != last.focus {
         text += &who;
     }
-    if frame.name != last_name || frame.line.file.is_some() && quoted.is_none() {
+    if frame.name != last.function || frame.line.file.is_some() && quoted.is_none() {
         text += &format!("{} at {}\n", frame.name, unit.cite(frame.line));
     }
     text.extend(quoted.map(|line| line + "\n"));
-    let is_past = target.state.moment == Some(Moment::After)
-        && path.doing == crate::emulator::debug::Doing::Running
-        && frame.calls_inside == 0;
+    let is_past =
+        target.state.moment == Some(Moment::After) && path.doing == Doing::Running && frame.calls_inside == 0;
     let (line, instruction) = (unit.cite(unit.ptx_line(frame.position)), unit.text_of(frame.position));
     shell.listed = None;
     Ok(text + &format!("{} pc {}, {line}: {instruction}\n", if is_past { "after" } else { "=>" }, frame.pc))

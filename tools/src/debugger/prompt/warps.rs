@@ -1,7 +1,7 @@
 //! `info warps` and `info lanes`.
 
 use super::Shell;
-use super::commands::columns;
+use super::columns::columns;
 use crate::Result;
 use crate::debugger::Target;
 use crate::debugger::target::WARP;
