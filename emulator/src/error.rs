@@ -15,6 +15,7 @@ pub enum Error {
     Invalid(String),
     /// A declaration in the module can't be used.
     #[error("line {}: {message}", span.line)]
+    #[non_exhaustive]
     Module {
         /// Where it stands.
         span: Span,
@@ -25,6 +26,17 @@ pub enum Error {
     #[error("{0}")]
     Fault(Box<Fault>),
 }
+
+/// Returns [`Error::Invalid`] with that message, unless the condition holds.
+macro_rules! require {
+    ($holds:expr, $($why:tt)*) => {
+        if !$holds {
+            return Err($crate::Error::Invalid(format!($($why)*)));
+        }
+    };
+}
+
+pub(crate) use require;
 
 /// The sort of a [`Fault`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -93,7 +105,8 @@ pub struct Fault {
     pub block: Dim3,
     /// That thread's place in its block.
     pub thread: Dim3,
-    /// Its instruction, then the calls that led there, innermost first.
+    /// Its instruction, then the calls that led there, innermost first. It is empty if no thread was running, as
+    /// between two child launches.
     pub stack: Vec<CodePlace>,
     /// After a deadlock, timeout or interruption: where the threads are.
     pub waiting: Vec<Waiting>,

@@ -20,6 +20,8 @@
 //! assert_eq!(device.bytes(total, 4)?, 150u32.to_le_bytes());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! Items that these pages leave out serve the other crates of ptxemu, and may change in any release.
 
 #[cfg(not(all(target_endian = "little", target_pointer_width = "64")))]
 compile_error!("guest memory is used in place, which takes a 64-bit little-endian host");
@@ -38,10 +40,11 @@ mod program;
 mod tensor_map;
 pub mod texture;
 
+#[doc(hidden)]
+pub use device::SystemGrid;
 pub use device::{Device, Kernel, Launch, LoadedModule, Outcome};
 pub use device::{
     GridAttribute, GridInfo, GridKind, GridStatus, GridTree, Grids, LaunchNotification, PendingGrid,
-    SystemGrid,
 };
 pub use error::{CodePlace, Error, Fault, FaultKind, Waiting};
 #[doc(hidden)]

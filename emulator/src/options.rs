@@ -32,6 +32,7 @@ pub struct Options {
     pub fast_paths: bool,
     /// Off, each warp runs by itself until it must wait, and not in step with up to seven others. Each warp's
     /// trace is the same, unless it depends on a race; but of several threads that fault, another may be first.
+    #[doc(hidden)]
     pub gangs: bool,
     /// Use AVX2 and FMA if the machine has them. Results are the same.
     pub simd: bool,
@@ -43,9 +44,11 @@ pub struct Options {
     /// The bytes that device `malloc` can hand out.
     pub heap_bytes: u64,
     /// `.managed` variables lie at their host addresses, which differ from run to run.
+    #[doc(hidden)]
     pub unified_memory: bool,
     /// How long threads may spin on memory that no thread of theirs will change, before that is a deadlock. Time in
     /// which the [host is busy](Progress::set_host_busy) doesn't count.
+    #[doc(hidden)]
     pub patience: Duration,
     /// How deep child launches may nest, tail launches apart. A deeper one fails in the thread that makes it, as on a
     /// GPU whose `cudaLimitDevRuntimePendingLaunchCount` is this.
@@ -101,6 +104,7 @@ impl Progress {
     }
 
     /// Says whether the host is going about its own work, and so may yet write what threads spin on.
+    #[doc(hidden)]
     pub fn set_host_busy(&self, busy: bool) {
         self.host_busy.store(busy, Relaxed);
     }

@@ -1,3 +1,5 @@
+//! The parser's one error.
+
 use crate::ir::Span;
 
 /// Why a text isn't valid PTX, and where.

@@ -10,6 +10,8 @@
 //! assert_eq!(ptxemu_parser::parse(&module.to_string())?, module);
 //! # Ok::<(), ptxemu_parser::ParseError>(())
 //! ```
+//!
+//! Items that these pages leave out serve the other crates of ptxemu, and may change in any release.
 
 pub mod cfg;
 mod error;

@@ -14,7 +14,7 @@ const MAX_QUOTED: usize = 160;
 /// An error of the device, pointed at the PTX that it is about.
 pub fn explain(error: emulator::Error, ptx: &Ptx) -> Error {
     match error {
-        emulator::Error::Module { span, message } => ptx.place(span).error(message),
+        emulator::Error::Module { span, message, .. } => ptx.place(span).error(message),
         emulator::Error::Fault(fault) => explain_fault(*fault, ptx),
         other => Error::new(other.to_string()),
     }

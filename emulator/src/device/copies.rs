@@ -1,10 +1,13 @@
 //! Copies and memsets that a kernel asked for. Each is a system grid among its children.
 
-use ptxemu_trace::{Dim3, address};
+use std::time::Instant;
 
+use ptxemu_trace::address;
+
+use super::family::Asker;
 use super::grids::Ticket;
-use super::{Device, GridStatus, Kernel};
-use crate::{Error, Fault, FaultKind};
+use super::{Device, GridStatus, Kernel, reason_to_stop};
+use crate::{Error, FaultKind};
 
 /// `height` rows of `width` bytes.
 #[derive(Clone, Copy, Debug)]
@@ -39,36 +42,31 @@ pub(super) struct PendingCopy {
     pub copying: Copying,
     pub ticket: Ticket,
     pub kernel: Kernel,
-    /// The thread's block, and its place there.
-    pub asker: (Dim3, Dim3),
+    pub asker: Asker,
 }
 
 impl Device {
-    pub(super) fn run_copy(&mut self, copy: &PendingCopy) -> Result<(), Error> {
+    /// `started` is when the root of its tree began.
+    pub(super) fn run_copy(&mut self, copy: &PendingCopy, started: Option<Instant>) -> Result<(), Error> {
+        const FREED: &str =
+            "a copy or memset that the thread queued reaches memory that was freed before it ran";
+        let fault = |kind, message| copy.asker.fault(&copy.kernel, kind, message);
         copy.ticket.set_status(GridStatus::Active);
-        self.copy_rows(copy.copying).ok_or_else(|| {
-            Error::Fault(Box::new(Fault {
-                kind: FaultKind::UseAfterFree,
-                message:
-                    "a copy or memset that the thread queued reaches memory that was freed before it ran"
-                        .into(),
-                kernel: copy.kernel.function().name.clone(),
-                block: copy.asker.0,
-                thread: copy.asker.1,
-                stack: Vec::new(),
-                waiting: Vec::new(),
-            }))
-        })
+        for row in 0..copy.copying.height {
+            if let Some((kind, message)) = reason_to_stop(&self.options, started) {
+                return Err(fault(kind, message));
+            }
+            self.copy_row(copy.copying, row).ok_or_else(|| fault(FaultKind::UseAfterFree, FREED.into()))?;
+        }
+        Ok(())
     }
 
-    fn copy_rows(&mut self, Copying { target, source, width, height }: Copying) -> Option<()> {
-        for row in 0..height {
-            match source {
-                Source::Byte(byte) => self.any_bytes_mut(target.row(row), width)?.fill(byte),
-                Source::Rows(source) => {
-                    let bytes = self.any_bytes(source.row(row), width)?.to_vec();
-                    self.any_bytes_mut(target.row(row), width)?.copy_from_slice(&bytes);
-                }
+    fn copy_row(&mut self, Copying { target, source, width, .. }: Copying, row: u64) -> Option<()> {
+        match source {
+            Source::Byte(byte) => self.any_bytes_mut(target.row(row), width)?.fill(byte),
+            Source::Rows(source) => {
+                let bytes = self.any_bytes(source.row(row), width)?.to_vec();
+                self.any_bytes_mut(target.row(row), width)?.copy_from_slice(&bytes);
             }
         }
         Some(())

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::copies::PendingCopy;
 use super::tree::Step;
 use super::{Copying, GridInfo, Grids, Kernel, Launch, PendingGrid};
+use crate::{Error, Fault, FaultKind};
 
 /// A running grid's place in its tree, and its children.
 pub(crate) struct Family<'a> {
@@ -56,6 +57,21 @@ pub(crate) enum ChildWork {
     Copy(Copying),
 }
 
+/// The thread that is named in a fault which comes while none is running.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Asker {
+    pub block: Dim3,
+    pub thread: Dim3,
+}
+
+impl Asker {
+    pub(super) fn fault(self, kernel: &Kernel, kind: FaultKind, message: String) -> Error {
+        let (Self { block, thread }, kernel) = (self, kernel.function().name.clone());
+        let (stack, waiting) = (Vec::new(), Vec::new());
+        Error::Fault(Box::new(Fault { kind, message, kernel, block, thread, stack, waiting }))
+    }
+}
+
 impl Family<'_> {
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
@@ -68,15 +84,16 @@ impl Family<'_> {
     }
 
     /// Gives the work a grid id, and a place after all that was adopted before.
-    pub(crate) fn adopt(&self, work: ChildWork, is_tail: bool, asker: (Dim3, Dim3)) {
+    pub(crate) fn adopt(&self, work: ChildWork, is_tail: bool, (block, thread): (Dim3, Dim3)) {
         let parent = Some(self.lineage.id);
         let step = match work {
             ChildWork::Launch(kernel, launch) => {
                 let depth = self.depth + u32::from(!is_tail);
-                Step::Run(PendingGrid::new(self.grids, (kernel, launch), parent, depth))
+                Step::Run(PendingGrid::new(self.grids, kernel, launch, parent, depth))
             }
             ChildWork::Copy(copying) => {
                 let ticket = self.grids.admit(GridInfo::system(self.caller, parent));
+                let asker = Asker { block, thread };
                 Step::Copy(PendingCopy { copying, ticket, kernel: self.kernel.clone(), asker })
             }
         };

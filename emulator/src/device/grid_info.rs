@@ -10,6 +10,7 @@ use super::{Kernel, Launch};
 
 /// How far a grid has got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum GridStatus {
     /// No grid has had that id.
     Invalid,
@@ -27,10 +28,11 @@ pub enum GridStatus {
 
 /// Whose code a grid runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum GridKind {
     /// The id is invalid, or the grid is forgotten.
     Unknown,
-    /// The device's own: a memset.
+    /// The device's own: a memset, or a copy that a kernel asked for.
     System,
     /// The program's.
     Application,

@@ -18,6 +18,7 @@ pub struct Grids(Arc<Mutex<Book>>);
 
 /// How the [listener](Grids::on_launch) learns of launches.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum LaunchNotification {
     /// It is called as each grid begins.
     #[default]
@@ -57,6 +58,7 @@ impl Grids {
     }
 
     /// Gives a memset its grid id. It is pending until it is [run](SystemGrid::run).
+    #[doc(hidden)]
     pub fn queue_memset(&self, caller: &Caller) -> SystemGrid {
         SystemGrid(self.admit(GridInfo::system(caller, None)))
     }

@@ -1,3 +1,5 @@
+//! A kernel of a loaded module, and the programs that it has been lowered to.
+
 use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
@@ -7,7 +9,7 @@ use ptxemu_parser::ir::{Function, FunctionId, Initialiser, Module, Operand, Symb
 use ptxemu_trace::{Allocation, KernelCode};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{KernelLayout, Symbols, mentioned_variables};
+use super::{DeviceId, KernelLayout, Symbols, mentioned_variables};
 use crate::lower::{Link, Variant, lower};
 use crate::program::Program;
 use crate::{Error, limits};
@@ -65,6 +67,7 @@ impl Kernel {
 
     /// The `.global` and `.const` variables that its code names, and those that their initialisers do; and the same
     /// for every kernel that is named on the way, since that may be its child.
+    #[doc(hidden)]
     pub fn variables(&self) -> impl Iterator<Item = (&Variable, &Allocation)> {
         let Shared { module, id, symbols, .. } = &*self.0;
         let (mut pending, mut seen) = (vec![Symbol::Function(*id)], FxHashSet::default());
@@ -133,6 +136,11 @@ impl Kernel {
         }
         let (id, _) = module.kernels().find(|&(id, _)| symbols.function_address(module, id) == address)?;
         Some(relatives.entry(address).or_insert(Self::new(module.clone(), symbols.clone(), id)).clone())
+    }
+
+    /// The one that loaded its module.
+    pub(super) fn device(&self) -> DeviceId {
+        self.0.symbols.device
     }
 
     pub(super) fn module(&self) -> &Arc<Module> {

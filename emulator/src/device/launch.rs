@@ -1,9 +1,12 @@
+//! What a launch asks for, checked against the limits, and what comes of it.
+
 use std::ops::Range;
 
 use ptxemu_trace::activity::Caller;
 use ptxemu_trace::{Dim3, Lineage};
 
 use super::Kernel;
+use crate::error::require;
 use crate::execute::Shape;
 use crate::memory::Storage;
 use crate::{Error, limits};
@@ -48,14 +51,6 @@ pub struct Outcome {
     pub thread_instructions: u64,
 }
 
-macro_rules! require {
-    ($holds:expr, $($why:tt)*) => {
-        if !$holds {
-            return Err(Error::Invalid(format!($($why)*)));
-        }
-    };
-}
-
 impl Launch {
     /// A launch with no arguments yet.
     pub fn new(grid: impl Into<Dim3>, block: impl Into<Dim3>) -> Self {
@@ -88,6 +83,36 @@ impl Launch {
 
     /// Checks the sizes against the device's limits and the kernel's directives.
     pub(super) fn shape(&self, kernel: &Kernel) -> Result<Shape, Error> {
+        self.check_sizes(kernel)?;
+        let (grid, block) = (self.grid, self.block);
+        let (fixed, dynamic) = (kernel.static_shared_bytes(), self.shared_bytes);
+        let shared_bytes = fixed.saturating_add(dynamic.into());
+        require!(
+            shared_bytes <= limits::SHARED_BYTES,
+            "{fixed} static and {dynamic} dynamic bytes of shared memory are over the limit of {}",
+            limits::SHARED_BYTES
+        );
+        let cluster = self.cluster_size(kernel)?;
+        let shape = Shape {
+            grid,
+            block,
+            cluster: cluster.unwrap_or(Dim3::ONE),
+            explicit_cluster: cluster.is_some(),
+            dynamic_shared_bytes: dynamic,
+            shared_bytes: shared_bytes as u32,
+            cooperative: self.cooperative,
+            pack: 1,
+        };
+        let (blocks, most) = (grid.volume(), limits::resident_blocks(block, shape.shared_bytes));
+        require!(
+            !self.cooperative || blocks <= most,
+            "a cooperative launch of {blocks} blocks is over the limit of {most} of this size"
+        );
+        Ok(shape)
+    }
+
+    /// Those of the grid and the block.
+    fn check_sizes(&self, kernel: &Kernel) -> Result<(), Error> {
         let (grid, block, name, tuning) =
             (self.grid, self.block, &kernel.function().name, &kernel.function().tuning);
         let fits = |size: Dim3, most: Dim3| {
@@ -121,33 +146,11 @@ impl Launch {
                 "`{name}` takes blocks of at most {most} threads (.maxntid), not {threads}"
             );
         }
-        let (fixed, dynamic) = (kernel.static_shared_bytes(), self.shared_bytes);
-        let shared_bytes = fixed.saturating_add(dynamic.into());
-        require!(
-            shared_bytes <= limits::SHARED_BYTES,
-            "{fixed} static and {dynamic} dynamic bytes of shared memory are over the limit of {}",
-            limits::SHARED_BYTES
-        );
-        let cluster = self.cluster_size(kernel)?;
-        let shape = Shape {
-            grid,
-            block,
-            cluster: cluster.unwrap_or(Dim3::ONE),
-            explicit_cluster: cluster.is_some(),
-            dynamic_shared_bytes: dynamic,
-            shared_bytes: shared_bytes as u32,
-            cooperative: self.cooperative,
-            pack: 1,
-        };
-        let (blocks, most) = (grid.volume(), limits::resident_blocks(block, shape.shared_bytes));
-        require!(
-            !self.cooperative || blocks <= most,
-            "a cooperative launch of {blocks} blocks is over the limit of {most} of this size"
-        );
-        Ok(shape)
+        Ok(())
     }
 
     /// The blocks that will run, unless that is all of them.
+    #[doc(hidden)]
     pub fn partial_blocks(&self) -> Option<Range<u64>> {
         let (range, blocks) = (self.only_blocks.as_ref()?, self.grid.volume());
         let end = range.end.min(blocks);

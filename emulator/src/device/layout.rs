@@ -1,3 +1,5 @@
+//! The offsets of a kernel's parameters and shared variables.
+
 use std::collections::BTreeMap;
 
 use ptxemu_parser::ir::{

@@ -1,3 +1,5 @@
+//! A loaded module's kernels and variables, by name.
+
 use std::sync::{Arc, OnceLock};
 
 use ptxemu_parser::ir::{FunctionId, Module, VariableId};

@@ -1,3 +1,5 @@
+//! A device's worker threads, which start when they are first needed.
+
 use std::sync::OnceLock;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};

@@ -1,3 +1,5 @@
+//! Gives a module's functions their addresses, and its variables their memory and first values.
+
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ptxemu_parser::ir::{
@@ -7,12 +9,14 @@ use ptxemu_parser::ir::{
 use ptxemu_trace::{Allocation, Space, address};
 use rustc_hash::FxHashMap;
 
+use super::{Device, DeviceId};
 use crate::memory::GlobalMemory;
 use crate::{Error, limits};
 
 /// Where a loaded module's functions and its `.global` and `.const` variables are.
 #[derive(Debug)]
 pub(crate) struct Symbols {
+    pub(super) device: DeviceId,
     variables: FxHashMap<VariableId, Allocation>,
     pub(super) first_function: u64,
     /// The dynamic shared memory that the host has let these kernels have as children.
@@ -24,11 +28,8 @@ impl Symbols {
     pub(super) const FIRST_FUNCTION_ADDRESS: u64 = 0x0100_0000;
     const FUNCTION_SPACING: u64 = 16;
 
-    pub(super) fn allocate(
-        module: &Module,
-        global: &mut GlobalMemory,
-        next_function: &mut u64,
-    ) -> Result<Self, Error> {
+    pub(super) fn allocate(module: &Module, device: &mut Device) -> Result<Self, Error> {
+        let Device { id, global, next_function_address: next_function, .. } = device;
         let end = *next_function + module.functions.len() as u64 * Self::FUNCTION_SPACING;
         if module.address_size == Some(32) {
             return Err(Error::Invalid("`.address_size 32` isn't supported: compile for 64 bits".into()));
@@ -38,6 +39,7 @@ impl Symbols {
             ));
         }
         let mut symbols = Self {
+            device: *id,
             variables: FxHashMap::default(),
             first_function: std::mem::replace(next_function, end),
             child_shared_bytes: Mutex::default(),
@@ -62,9 +64,10 @@ impl Symbols {
                 const_bytes = const_bytes.saturating_add(variable.size());
             }
             if const_bytes > limits::CONST_BYTES {
+                let most = limits::CONST_BYTES >> 10;
                 return Err(unusable(
                     variable,
-                    "takes the module past the limit of 64 KiB of constant memory",
+                    &format!("takes the module past the limit of {most} KiB of constant memory"),
                 ));
             }
             let allocation = match variable.attributes.contains(&Attribute::Managed) {
@@ -135,7 +138,8 @@ fn unusable(variable: &Variable, why: &str) -> Error {
     Error::Module { span: variable.span, message: format!("`{}` {why}", variable.name) }
 }
 
-/// A constant as a variable or an instruction of that type sees it, if it can be one.
+/// A constant as a variable or an instruction of that type sees it, if it can be one. As in `ptxas`, a `0f` literal
+/// keeps its bits even in an `.f64`.
 pub(crate) fn constant_bits(constant: Constant, ty: Type) -> Option<u64> {
     Some(match (constant, ty) {
         (Constant::Integer(bits), _) if !ty.is_float() => bits,

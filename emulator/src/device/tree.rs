@@ -1,16 +1,18 @@
 //! A launch from the host with its descendants, run one grid at a time.
 
 use std::sync::PoisonError;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use ptxemu_trace::{Lineage, TraceGenerator};
+use ptxemu_trace::{Dim3, Lineage, TraceGenerator};
 
 use super::copies::PendingCopy;
-use super::family::{Family, State};
+use super::family::{Asker, Family, State};
 use super::grids::Ticket;
+use super::run::Ran;
 use super::{Device, GridInfo, GridStatus, Grids, Kernel, Launch, Outcome};
-use crate::Error;
 use crate::execute::Counts;
+use crate::{Error, FaultKind, Options};
 
 /// What is left to run of a launch from the host and of the grids that its threads launch.
 ///
@@ -50,7 +52,8 @@ pub struct PendingGrid {
 impl PendingGrid {
     pub(super) fn new(
         grids: &Grids,
-        (kernel, launch): (Kernel, Launch),
+        kernel: Kernel,
+        launch: Launch,
         parent: Option<u64>,
         depth: u32,
     ) -> Self {
@@ -75,7 +78,7 @@ impl PendingGrid {
 
 impl GridTree {
     pub(super) fn new(grids: &Grids, kernel: Kernel, launch: Launch) -> Self {
-        let (root, next) = (kernel.clone(), Some(PendingGrid::new(grids, (kernel, launch), None, 0)));
+        let (root, next) = (kernel.clone(), Some(PendingGrid::new(grids, kernel, launch, None, 0)));
         Self { root, next, later: Vec::new(), started: None, printed_bytes: 0, descendants: 0 }
     }
 
@@ -91,13 +94,8 @@ impl Device {
         &self.grids
     }
 
-    /// Changes [`Options::launch_depth`](crate::Options::launch_depth).
-    pub fn set_launch_depth(&mut self, depth: u32) {
-        self.options.launch_depth = depth;
-    }
-
     /// Runs a kernel of a module that this device loaded, and then every grid that descends from it, until one
-    /// fails. The generators see each as a launch of its own, and the outcome adds them up.
+    /// fails. The generators see each as a launch of its own, and the outcome adds them up. There may be 64 of them.
     pub fn launch(
         &mut self,
         kernel: &Kernel,
@@ -140,13 +138,9 @@ impl Device {
             descendants: tree.descendants,
             state: Default::default(),
         };
-        let (counts, printed, result) = match self.try_launch(&grid.kernel, &grid.launch, &family, generators)
-        {
-            Ok(ran) => ran,
-            Err(error) => (Counts::default(), Vec::new(), Err(error)),
-        };
-        (tree.descendants, tree.printed_bytes) =
-            (family.descendants(), tree.printed_bytes + printed.len() as u64);
+        let Ran { counts, printed, result } = self.run_grid(&grid.launch, &family, generators);
+        tree.descendants = family.descendants();
+        tree.printed_bytes += printed.len() as u64;
         let State { buffers, children, tails, .. } =
             family.state.into_inner().unwrap_or_else(PoisonError::into_inner);
         buffers.into_keys().for_each(|buffer| _ = self.heap.free(buffer));
@@ -158,6 +152,9 @@ impl Device {
             tree.later.extend(children.into_iter().chain(tails).rev());
         }
         let result = result.and_then(|()| self.advance(tree)).inspect_err(|_| tree.later.clear());
+        if matches!(&result, Err(Error::Fault(fault)) if fault.kind == FaultKind::Interrupted) {
+            self.options.progress.interrupted.store(false, Relaxed);
+        }
         let Counts { warp_instructions, thread_instructions } = counts;
         Some(Outcome { result, lineage, printed, warp_instructions, thread_instructions })
     }
@@ -168,11 +165,28 @@ impl Device {
             && let Some(step) = tree.later.pop()
         {
             match step {
-                Step::Run(grid) => tree.next = Some(grid),
-                Step::Copy(copy) => self.run_copy(&copy)?,
+                Step::Run(grid) => {
+                    if let Some((kind, message)) = reason_to_stop(&self.options, tree.started) {
+                        let first = Dim3::new(0, 0, 0);
+                        return Err(Asker { block: first, thread: first }.fault(&grid.kernel, kind, message));
+                    }
+                    tree.next = Some(grid);
+                }
+                Step::Copy(copy) => self.run_copy(&copy, tree.started)?,
                 Step::End(ticket) => drop(ticket),
             }
         }
         Ok(())
     }
+}
+
+/// Why a tree whose root began at `started` must end now, if it must. Workers ask only in a long grid, and a tree may
+/// be all short ones.
+pub(crate) fn reason_to_stop(options: &Options, started: Option<Instant>) -> Option<(FaultKind, String)> {
+    if options.progress.interrupted.load(Relaxed) {
+        return Some((FaultKind::Interrupted, "the launch was interrupted".to_owned()));
+    }
+    let (limit, _) = options.timeout.zip(started).filter(|(limit, started)| started.elapsed() > *limit)?;
+    let message = format!("the launch and its descendants ran for more than {} s", limit.as_secs_f64());
+    Some((FaultKind::Timeout, message))
 }

@@ -61,7 +61,9 @@ impl Grid<'_> {
         let fork_all = |_| generators.iter().map(|generator| generator.fork()).collect::<Option<Vec<_>>>();
         let mut forks: Vec<_> = (0..helpers).map_while(fork_all).collect();
         let workers = forks.len() as u64 + 1;
-        let queue = Queue::new(units, workers, self.program.polls);
+        let mut queue = Queue::new(units, workers, self.program.polls);
+        // A child has only what is left of its root's time.
+        queue.started = self.family.lineage.parent.and(self.family.started).unwrap_or(queue.started);
         self.descent.share_among(workers as usize * self.gangs_in_cluster());
         let mut yields = self.share_out(&queue, pool, generators, &mut forks);
         for forks in forks {

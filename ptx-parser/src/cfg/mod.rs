@@ -34,7 +34,7 @@ pub struct Cfg {
 }
 
 impl Cfg {
-    /// The graph of a body.
+    /// The graph of a body, which always has a block.
     pub fn new(body: &Body) -> Self {
         let end = body.instructions.len();
         let mut starts = vec![0];

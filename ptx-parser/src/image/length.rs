@@ -1,3 +1,5 @@
+//! How long an image is, for a caller who has only a pointer.
+
 use super::{Error, elf, fatbin, field, malformed};
 
 /// The size of a fatbin container or an ELF file, from its headers, for a caller who has only a pointer.

@@ -13,6 +13,7 @@ mod fatbin;
 mod length;
 mod unpack;
 
+#[doc(hidden)]
 pub use length::length;
 use unpack::Budget;
 
@@ -44,6 +45,7 @@ impl Unit {
     }
 
     /// Whether it is for a GPU after Hopper. Such PTX is chosen only where there is no other.
+    #[doc(hidden)]
     pub fn is_too_new(&self) -> bool {
         self.architecture.is_some_and(|it| it > HOPPER)
     }
@@ -85,6 +87,7 @@ fn malformed(why: impl ToString) -> Error {
 }
 
 /// Whether the bytes start as a fatbin, an ELF file or an archive does, and so aren't text.
+#[doc(hidden)]
 pub fn is_binary(bytes: &[u8]) -> bool {
     [fatbin::MAGIC, elf::MAGIC, elf::ARCHIVE_MAGIC].iter().any(|magic| bytes.starts_with(magic))
 }
@@ -92,7 +95,7 @@ pub fn is_binary(bytes: &[u8]) -> bool {
 /// The PTX in an image, in the image's order: never an empty list.
 ///
 /// Text is one unit, and ends at a NUL. Each fatbin container gives its best PTX for a Hopper GPU: `sm_90a`,
-/// then `sm_90`, then the newest of the older ones, and else the oldest of the [newer](Unit::is_too_new).
+/// then `sm_90`, then the newest of the older ones, and else the oldest of the newer.
 /// Containers with no PTX are passed over. A cubin gives the copy that line information keeps in it, and one
 /// for each source if it was linked from several.
 ///
@@ -133,7 +136,9 @@ impl Found {
 
     /// Gives a name to the units from `first` on that have none.
     fn name_from(&mut self, first: usize, name: &[u8]) {
-        let name = text(&name[..name.len().min(4096)]);
+        // Every unit gets a copy.
+        const LONGEST: usize = 4096;
+        let name = text(&name[..name.len().min(LONGEST)]);
         for unit in self.units[first..].iter_mut().filter(|it| it.name.is_none() && !name.is_empty()) {
             unit.name = Some(name.clone());
         }

@@ -1,3 +1,5 @@
+//! The DWARF sections of a module.
+
 use super::Type;
 
 /// A `.section` of DWARF data. The names in it are kept as text, as `ptxas` leaves them to the linker.

@@ -1,3 +1,6 @@
+//! Functions, with their bodies, labels and source locations.
+
+use super::span::equal_but_for_span;
 use super::{Attribute, DebugSymbol, Instruction, Linkage, SourcePosition, Span, Statement, VariableId};
 
 /// An index into [`Module::functions`](super::Module::functions).
@@ -13,7 +16,7 @@ pub struct LabelId(pub u32);
 pub struct LocationId(pub u32);
 
 /// A kernel or a device function.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Function {
     /// The name, mangled as in the text.
@@ -39,6 +42,19 @@ pub struct Function {
     /// Where its name stands.
     pub span: Span,
 }
+
+equal_but_for_span!(Function {
+    name,
+    is_kernel,
+    linkage,
+    results,
+    parameters,
+    parameters_in_body,
+    attributes,
+    tuning,
+    alias_of,
+    body
+});
 
 /// The directives that constrain how a function is launched or compiled. Sizes left out are 1.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -109,6 +125,7 @@ pub enum LabelTarget {
     /// `.calltargets`
     CallTargets(Vec<FunctionId>),
     /// `.callprototype`
+    #[non_exhaustive]
     CallPrototype {
         /// The return parameters.
         results: Vec<VariableId>,

@@ -1,5 +1,8 @@
+//! An instruction statement.
+
 use smallvec::SmallVec;
 
+use super::span::equal_but_for_span;
 use super::{Flag, LocationId, Modifier, Opcode, Operand, Register, Span, StateSpace, Type};
 
 /// `@p` or `@!p`
@@ -21,7 +24,7 @@ pub enum Mnemonic {
 }
 
 /// One instruction statement.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Instruction {
     /// The predicate that it runs under.
@@ -37,6 +40,8 @@ pub struct Instruction {
     /// From the guard to the semicolon.
     pub span: Span,
 }
+
+equal_but_for_span!(Instruction { guard, mnemonic, modifiers, operands, location });
 
 impl Instruction {
     /// `None` for an unknown instruction.

@@ -1,3 +1,5 @@
+//! The macro behind every enum of PTX's words.
+
 /// Defines an enum of PTX words, with its spelling in both directions.
 macro_rules! keywords {
     ($(#[$meta:meta])* $name:ident { $($variant:ident = $text:literal),* $(,)? }) => {

@@ -1,3 +1,5 @@
+//! The dotted words after an opcode.
+
 use super::keyword::keywords;
 use super::{StateSpace, Type};
 

@@ -1,27 +1,10 @@
+//! A module, and the source files that it names.
+
 use std::ops::Index;
 
 use super::{Function, FunctionId, Item, StateSpace, Symbol, Variable, VariableId};
 
-/// A stretch of the module's text. It says where something stood and not what it is, so any two spans are
-/// equal: a module that is printed and parsed again equals the first.
-#[derive(Clone, Copy, Debug, Default, Eq)]
-#[non_exhaustive]
-pub struct Span {
-    /// The offset of the first byte.
-    pub start: u32,
-    /// The offset after the last byte.
-    pub end: u32,
-    /// The line of the first byte, counting from 1.
-    pub line: u32,
-}
-
-impl PartialEq for Span {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-/// One PTX file.
+/// One PTX file. Two are equal if they say the same, wherever in their texts they say it.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Module {

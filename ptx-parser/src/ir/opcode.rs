@@ -1,3 +1,5 @@
+//! The names of PTX's instructions.
+
 use super::keyword::keywords;
 
 keywords! {

@@ -1,3 +1,5 @@
+//! What an instruction reads and writes.
+
 use super::{FunctionId, LabelId, SpecialRegister, VariableId};
 
 /// One register of a declaration.
@@ -33,6 +35,7 @@ pub enum Selector {
 
 /// The value of a constant expression.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Constant {
     /// An integer of either sign, in two's complement.
     Integer(u64),
@@ -53,6 +56,7 @@ pub enum Symbol {
 
 /// What the offset of an address is added to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum AddressBase {
     /// Nothing: the offset is the address.
     Absolute,

@@ -1,3 +1,5 @@
+//! The special registers.
+
 use super::keyword::keywords;
 
 keywords! {

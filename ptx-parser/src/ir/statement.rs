@@ -1,3 +1,5 @@
+//! The order in which things stand in the text, which the printer follows.
+
 use super::{FunctionId, LabelId, LocationId, Section, VariableId};
 
 /// One thing at module scope.

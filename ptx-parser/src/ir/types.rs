@@ -1,3 +1,5 @@
+//! Types and state spaces.
+
 use super::keyword::keywords;
 
 keywords! {

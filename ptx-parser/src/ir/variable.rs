@@ -1,5 +1,8 @@
+//! Declared names, and their initialisers.
+
 use smallvec::SmallVec;
 
+use super::span::equal_but_for_span;
 use super::{Constant, FunctionId, Span, StateSpace, Symbol, Type};
 
 /// An index into [`Module::variables`](super::Module::variables).
@@ -24,7 +27,7 @@ pub enum Linkage {
 }
 
 /// One declared name: a register, a run of registers, a parameter or a piece of memory.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Variable {
     /// The name; for `%r<8>` it is `%r`.
@@ -58,6 +61,23 @@ pub struct Variable {
     /// Where its name stands.
     pub span: Span,
 }
+
+equal_but_for_span!(Variable {
+    name,
+    space,
+    ty,
+    vector,
+    dimensions,
+    count,
+    align,
+    linkage,
+    pointer,
+    initialiser,
+    members,
+    attributes,
+    bank,
+    owner
+});
 
 /// What `.ptr` says of the memory that a parameter points to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,6 +113,7 @@ pub struct Member {
 
 /// The value of a [`Member`].
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum MemberValue {
     /// `1`
     Number(u64),
@@ -107,6 +128,7 @@ pub enum Initialiser {
     /// A number.
     Constant(Constant),
     /// `name + 4`, `generic(name) + 4`, or one byte of either, as `0xff00(name)`.
+    #[non_exhaustive]
     Address {
         /// Whose address.
         symbol: Symbol,

@@ -34,7 +34,7 @@ fn header(objects: &[Object]) -> Result<Module, Error> {
     let is_narrow = |object: &Object| object.module.address_size == Some(32);
     if let Some(odd) = objects.iter().find(|object| is_narrow(object) != is_narrow(&objects[0])) {
         let message = format!("its `.address_size` isn't that of {}", objects[0].name);
-        return Err(odd.error(Span { start: 0, end: 0, line: 1 }, message));
+        return Err(odd.error(Span::START, message));
     }
     let newest = objects.iter().max_by_key(|object| (object.architecture, &object.module.target));
     let target = newest.into_iter().flat_map(|object| &object.module.target).filter(|word| *word != "debug");

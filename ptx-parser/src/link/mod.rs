@@ -77,11 +77,8 @@ impl Object {
         Error { unit: self.index, name: self.name.clone(), span, message }
     }
 
-    fn name_of(&self, symbol: Symbol) -> &String {
-        match symbol {
-            Symbol::Variable(id) => &self.module[id].name,
-            Symbol::Function(id) => &self.module[id].name,
-        }
+    fn name_of(&self, symbol: Symbol) -> &str {
+        self.module.symbol_name(symbol)
     }
 
     fn span_of(&self, symbol: Symbol) -> Span {

@@ -60,7 +60,7 @@ pub(super) fn resolve(objects: &mut [Object]) -> Result<Table, Error> {
                 continue;
             }
             public.push((nth, symbol));
-            let best = table.entry(object.name_of(symbol).clone()).or_insert((nth, symbol));
+            let best = table.entry(object.name_of(symbol).to_owned()).or_insert((nth, symbol));
             let held = Claim::of(&objects[best.0].module, best.1);
             if claim > held {
                 *best = (nth, symbol);

@@ -39,8 +39,7 @@ use tokens::Tokens;
 /// one of the [`limits`].
 pub fn parse(text: &str) -> std::result::Result<Module, ParseError> {
     if text.len() > limits::MODULE_BYTES {
-        let start = Span { start: 0, end: 0, line: 1 };
-        return Err(ParseError::new(start, "the module is larger than the limit of 4 GiB"));
+        return Err(ParseError::new(Span::START, "the module is larger than the limit of 4 GiB"));
     }
     let mut tokens = Tokens::new(text);
     let module = module::header(&mut tokens)?;

@@ -14,7 +14,7 @@ pub(super) struct Tokens<'a> {
 
 impl<'a> Tokens<'a> {
     pub(super) fn new(text: &'a str) -> Self {
-        let start = Token { kind: Kind::End, text: "", span: Span { start: 0, end: 0, line: 1 } };
+        let start = Token { kind: Kind::End, text: "", span: Span::START };
         let mut tokens = Self { lexer: Lexer::new(text), current: start, previous: start.span };
         tokens.advance();
         tokens

@@ -1,12 +1,9 @@
 //! A thread asks for a buffer, writes the child's arguments there, and launches with it.
 
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
-
 use ptxemu_trace::{Access, Dim3};
 
 use super::{Answer, Call, Code, Failure, require, streams};
-use crate::device::{ChildWork, Configuration};
+use crate::device::{ChildWork, Configuration, reason_to_stop};
 use crate::memory::{Aperture, Request};
 use crate::{FaultKind, Launch, limits};
 
@@ -94,14 +91,8 @@ fn queue(call: &Call<'_, '_>, configuration: Configuration, buffer: u64, stream:
 pub(super) fn submit(call: &Call<'_, '_>, work: ChildWork, stream: u64) -> Answer {
     let (family, options, is_tail) = (call.cx.grid.family, call.cx.grid.options, stream == streams::TAIL);
     require(is_tail || family.depth < options.launch_depth, Code::LaunchPendingCountExceeded)?;
-    // Workers look at the clock only in a long grid, and a tree may be all short ones.
-    if options.progress.interrupted.load(Relaxed) {
-        return Err(call.stop(FaultKind::Interrupted, "the launch was interrupted".to_owned()));
-    } else if let Some((limit, started)) = options.timeout.zip(family.started)
-        && Instant::now() - started > limit
-    {
-        let message = format!("the launch and its descendants ran for more than {} s", limit.as_secs_f64());
-        return Err(call.stop(FaultKind::Timeout, message));
+    if let Some((kind, message)) = reason_to_stop(options, family.started) {
+        return Err(call.stop(kind, message));
     } else if family.descendants() >= options.child_grids {
         let message = format!("the launch has more than the limit of {} descendants", options.child_grids);
         return Err(call.stop(FaultKind::Unsupported, message));
