@@ -30,6 +30,8 @@ pub(crate) const REGISTER_BYTES: usize = 512 << 20;
 pub(crate) const PRINTED_BYTES: u64 = 256 << 20;
 /// Children's parameter buffers that have been asked for and not yet launched.
 pub(crate) const PARAMETER_BUFFER_BYTES: u64 = 64 << 20;
+/// The arguments of children that have been launched and haven't begun.
+pub(crate) const WAITING_ARGUMENT_BYTES: u64 = 256 << 20;
 pub(crate) const GENERATORS: usize = 64;
 
 /// How many blocks the GPU can hold at once, if registers are no limit.

@@ -18,3 +18,6 @@ pub const ALIAS_CHAIN: usize = 64;
 /// Names that a module spells as `name<count>`, apart from registers, which cost nothing. A long name counts
 /// once for every 64 letters.
 pub const EXPANDED_NAMES: usize = 500_000;
+
+/// Targets of a module's `brx.idx` instructions, all together. A list counts once for each instruction that uses it.
+pub const BRANCH_TARGETS: usize = 1 << 22;

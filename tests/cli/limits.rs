@@ -187,3 +187,62 @@ fn printed_text() {
     let folder = Folder::with_kernel(&text);
     refuses(&folder, &format!("k.ptx {ONE_THREAD} >/dev/null"), 2, "printed more than the limit of 256 MiB");
 }
+
+#[test]
+fn the_targets_of_branches() {
+    let body =
+        format!("T: .branchtargets {}; L: {}", ["L"; 50_000].join(","), "brx.idx r, T;".repeat(50_000));
+    refuses_module(&kernel(&body), ONE_THREAD, 2, "more than the limit of 4194304 targets");
+}
+
+/// A kernel in whose body `LAUNCH` launches it again on one thread, with zeros for arguments, and leaves the code in `r`.
+fn relauncher(parameters: &str, body: &str) -> String {
+    let body = body.replace("LAUNCH", "call (r), cudaLaunchDevice, (at, buffer, one, one, 0, 0);");
+    format!(
+        ".extern .func (.param .b32 code) cudaLaunchDevice(.param .b64 kernel, .param .b64 buffer,
+             .param .align 4 .b8 grid[12], .param .align 4 .b8 block[12], .param .b32 shared, .param .b64 stream);
+         .global .u32 grids, last_code, zeros[8000];
+         .entry k({parameters}) {{
+             .reg .b32 r; .reg .b64 at, buffer; .param .align 4 .b8 one[12];
+             st.param.b32 [one], 1; st.param.b32 [one+4], 1; st.param.b32 [one+8], 1;
+             mov.u64 at, k; mov.u64 buffer, zeros;
+             {body}
+         }}"
+    )
+}
+
+#[test]
+fn the_arguments_of_children_that_wait() {
+    let text = relauncher(".param .align 8 .b8 large[32000]", "AGAIN: LAUNCH bra AGAIN;");
+    refuses_module(&text, ONE_THREAD, 2, "children that wait to run are over the limit of 256 MiB");
+}
+
+#[test]
+fn the_nesting_of_child_launches() {
+    let folder = Folder::with_kernel(&relauncher(
+        "",
+        "red.global.add.u32 [grids], 1; LAUNCH st.global.u32 [last_code], r;",
+    ));
+    let launch = "[[launch]]\nkernel = 'k'\ngrid = 1\nblock = 1";
+    // The root and 2,048 descendants run, and the last gets `cudaErrorLaunchPendingCountExceeded`.
+    let expected = "[expect]\ngrids.values = [2049]\nlast_code.values = [69]";
+    folder.write("k.toml", format!("module = 'k.ptx'\n{launch}\n{expected}"));
+    let stdout = folder.run("run k.toml", 0).stdout;
+    assert!(stdout.contains("expectations met: 2 of 2"), "{stdout}");
+}
+
+#[test]
+fn the_descendants_of_a_launch() {
+    // Memsets are the quickest children to queue.
+    let text = format!(
+        ".extern .func (.param .b32 code) cudaMemsetAsync(.param .b64 to, .param .b32 value, .param .b64 count,
+             .param .b64 stream); .global .b8 byte; {}",
+        kernel("mov.u64 at, byte; AGAIN: call (r), cudaMemsetAsync, (at, 0, 1, 0); bra AGAIN;")
+    );
+    refuses_module(
+        &text,
+        "--grid 1 --block 256",
+        2,
+        "the launch has more than the limit of 1048576 descendants",
+    );
+}

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::copies::PendingCopy;
 use super::tree::Step;
 use super::{Copying, GridInfo, Grids, Kernel, Launch, PendingGrid};
-use crate::{Error, Fault, FaultKind};
+use crate::{Error, Fault, FaultKind, Options, limits};
 
 /// A running grid's place in its tree, and its children.
 pub(crate) struct Family<'a> {
@@ -24,9 +24,8 @@ pub(crate) struct Family<'a> {
     pub depth: u32,
     /// When the root began, if there is a time limit.
     pub started: Option<Instant>,
-    /// What the tree's earlier grids printed and launched.
+    /// What the tree's earlier grids printed.
     pub(super) printed_bytes: u64,
-    pub(super) descendants: u64,
     pub(super) state: Mutex<State>,
 }
 
@@ -39,8 +38,30 @@ pub(crate) struct State {
     pub last_errors: FxHashMap<(Dim3, Dim3), u32>,
     /// How many streams and events have been made.
     pub handles: u64,
+    pub(super) tally: Tally,
     pub(super) children: Vec<Step>,
     pub(super) tails: Vec<Step>,
+}
+
+/// How near a tree is to its limits.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Tally {
+    descendants: u64,
+    /// Of the children that haven't begun.
+    argument_bytes: u64,
+}
+
+impl Tally {
+    /// About what the host needs to keep even the smallest.
+    const LEAST_ARGUMENT_BYTES: u64 = 64;
+
+    fn bytes_of(launch: &Launch) -> u64 {
+        launch.arguments.iter().map(|argument| Self::LEAST_ARGUMENT_BYTES.max(argument.len() as u64)).sum()
+    }
+
+    pub(super) fn begin_child(&mut self, launch: &Launch) {
+        self.argument_bytes -= Self::bytes_of(launch);
+    }
 }
 
 /// A child launch but for its arguments and its stream.
@@ -77,10 +98,17 @@ impl Family<'_> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// How many the root has had so far.
-    pub(crate) fn descendants(&self) -> u64 {
-        let state = self.state();
-        self.descendants + (state.children.len() + state.tails.len()) as u64
+    /// The limit that one more child would break, if any.
+    pub(crate) fn limit_reached(&self, options: &Options) -> Option<String> {
+        let Tally { descendants, argument_bytes } = self.state().tally;
+        if descendants >= options.child_grids {
+            Some(format!("the launch has more than the limit of {} descendants", options.child_grids))
+        } else if argument_bytes >= limits::WAITING_ARGUMENT_BYTES {
+            let most = limits::WAITING_ARGUMENT_BYTES >> 20;
+            Some(format!("the arguments of children that wait to run are over the limit of {most} MiB"))
+        } else {
+            None
+        }
     }
 
     /// Gives the work a grid id, and a place after all that was adopted before.
@@ -97,7 +125,11 @@ impl Family<'_> {
                 Step::Copy(PendingCopy { copying, ticket, kernel: self.kernel.clone(), asker })
             }
         };
-        let State { children, tails, .. } = &mut *self.state();
+        let State { tally, children, tails, .. } = &mut *self.state();
+        tally.descendants += 1;
+        if let Step::Run(grid) = &step {
+            tally.argument_bytes += Tally::bytes_of(grid.launch());
+        }
         if is_tail { tails } else { children }.push(step);
     }
 }

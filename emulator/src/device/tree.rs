@@ -7,7 +7,7 @@ use std::time::Instant;
 use ptxemu_trace::{Dim3, Lineage, TraceGenerator};
 
 use super::copies::PendingCopy;
-use super::family::{Asker, Family, State};
+use super::family::{Asker, Family, State, Tally};
 use super::grids::Ticket;
 use super::run::Ran;
 use super::{Device, GridInfo, GridStatus, Grids, Kernel, Launch, Outcome};
@@ -29,7 +29,7 @@ pub struct GridTree {
     later: Vec<Step>,
     started: Option<Instant>,
     printed_bytes: u64,
-    descendants: u64,
+    tally: Tally,
 }
 
 #[derive(Debug)]
@@ -79,7 +79,7 @@ impl PendingGrid {
 impl GridTree {
     pub(super) fn new(grids: &Grids, kernel: Kernel, launch: Launch) -> Self {
         let (root, next) = (kernel.clone(), Some(PendingGrid::new(grids, kernel, launch, None, 0)));
-        Self { root, next, later: Vec::new(), started: None, printed_bytes: 0, descendants: 0 }
+        Self { root, next, later: Vec::new(), started: None, printed_bytes: 0, tally: Tally::default() }
     }
 
     /// The grid that runs next. `None` once all have run, or one has failed.
@@ -135,16 +135,15 @@ impl Device {
             depth: grid.depth,
             started: tree.started,
             printed_bytes: tree.printed_bytes,
-            descendants: tree.descendants,
-            state: Default::default(),
+            state: State { tally: tree.tally, ..State::default() }.into(),
         };
         let Ran { counts, printed, result } = self.run_grid(&grid.launch, &family, generators);
-        tree.descendants = family.descendants();
         tree.printed_bytes += printed.len() as u64;
-        let State { buffers, children, tails, .. } =
+        let State { buffers, tally, children, tails, .. } =
             family.state.into_inner().unwrap_or_else(PoisonError::into_inner);
+        tree.tally = tally;
         buffers.into_keys().for_each(|buffer| _ = self.heap.free(buffer));
-        if children.is_empty() && tails.is_empty() {
+        if result.is_err() || children.is_empty() && tails.is_empty() {
             drop(grid);
         } else {
             grid.ticket.set_status(GridStatus::Sleeping);
@@ -170,6 +169,7 @@ impl Device {
                         let first = Dim3::new(0, 0, 0);
                         return Err(Asker { block: first, thread: first }.fault(&grid.kernel, kind, message));
                     }
+                    tree.tally.begin_child(&grid.launch);
                     tree.next = Some(grid);
                 }
                 Step::Copy(copy) => self.run_copy(&copy, tree.started)?,

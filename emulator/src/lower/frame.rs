@@ -29,6 +29,9 @@ pub(crate) fn frame_variables(code: &KernelCode) -> Vec<(VariableId, Allocation)
 }
 
 impl Frame {
+    /// That of the widest access.
+    const LEAST_ALIGN: u32 = 16;
+
     pub(super) fn of(module: &Module, id: FunctionId, body: &Body) -> Self {
         let function = &module[id];
         let own_local = |variable: &VariableId| {
@@ -52,7 +55,7 @@ impl Frame {
         variables.dedup();
 
         let too_large = u64::from(limits::LOCAL_BYTES) + 1;
-        let (mut offsets, mut size, mut align) = (FxHashMap::default(), 0u64, 16);
+        let (mut offsets, mut size, mut align) = (FxHashMap::default(), 0u64, Self::LEAST_ALIGN);
         for id in variables {
             let variable = &module[id];
             // A parameter is copied in and out as whole cells.
@@ -63,7 +66,7 @@ impl Frame {
             size = (offset + variable.size().min(too_large).next_multiple_of(cell)).min(too_large);
             align = align.max(alignment.next_power_of_two() as u32);
         }
-        Self { offsets, size: size.next_multiple_of(16) as u32, align }
+        Self { offsets, size: size.next_multiple_of(Self::LEAST_ALIGN.into()) as u32, align }
     }
 
     pub(super) fn offset(&self, variable: VariableId) -> Option<u32> {

@@ -4,14 +4,15 @@
 use std::mem::take;
 
 use ptxemu_parser::cfg::Cfg;
-use ptxemu_parser::ir::{Body, FunctionId, Instruction, Opcode, Register};
+use ptxemu_parser::ir::{Body, FunctionId, Instruction, Opcode};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::decoder::{Decoder, Item, Lowered, Reads};
 use super::draft::{Draft, DraftBlock, Effect, Ending, Step, Value, Values};
+use super::probe::{Probes, Subject};
 use super::scope::Scope;
-use super::{Decoded, Leave, Link, probe};
+use super::{Decoded, Leave, Link};
 use crate::debug::{Moment, checkpoint};
 use crate::instructions;
 use crate::program::{BlockId, Exit, Split};
@@ -27,7 +28,7 @@ pub(super) fn draft(
     let cfg = Cfg::new(body);
     let mut layout = Layout {
         scope: Scope::new(link, indices, id, body),
-        reads: Reads::of(body),
+        reads: Reads::of(&link.code.module()[id]),
         joins: cfg.immediate_post_dominators(),
         starts: vec![None; cfg.blocks().len()],
         cfg: &cfg,
@@ -65,8 +66,19 @@ struct Layout<'a> {
     unresolved: Vec<usize>,
 }
 
-/// A predicate, and whether it is negated.
-pub(super) type Guard = Option<(Value, bool)>;
+/// The predicate that an instruction runs under.
+#[derive(Clone, Copy)]
+pub(super) struct Guard {
+    pub predicate: Value,
+    pub negated: bool,
+}
+
+impl Guard {
+    /// The blocks for a true predicate and for a false one, given those for a guard that holds and one that fails.
+    fn sort<T>(self, holds: T, fails: T) -> (T, T) {
+        if self.negated { (fails, holds) } else { (holds, fails) }
+    }
+}
 
 impl Layout<'_> {
     fn next_id(&self) -> BlockId {
@@ -141,88 +153,88 @@ impl Layout<'_> {
         }
     }
 
-    /// Says whether a block is still open afterwards.
+    /// Lays out an instruction of the graph's block `at`, and says whether a block is still open afterwards.
     fn instruction(&mut self, at: usize, instruction: &Instruction, pc: u32, may_meet: bool) -> bool {
         let mut lowered =
             Decoder::new(&mut self.scope, &self.reads, Some(instruction), pc).lower(instructions::decode);
-        let guard = instruction.guard.map(|guard| (self.predicate(guard.register), guard.negated));
+        let guard = instruction
+            .guard
+            .map(|it| Guard { predicate: self.scope.parts(it.register)[0], negated: it.negated });
         if self.instructions == 0 {
             self.block_pc = pc;
         }
         self.instructions += 1;
         self.checkpoint(pc, Moment::Before);
         self.steps.append(&mut lowered.preparation);
-        let wanted = self.scope.link.variant.operands.get(pc as usize).copied().unwrap_or_default();
+
+        let (variant, opcode) = (self.scope.link.variant, instruction.opcode());
+        let wanted = variant.operands.get(pc as usize).copied().unwrap_or_default();
         let watched = Decoder::new(&mut self.scope, &self.reads, Some(instruction), pc).watch(wanted);
-        let (before, mut after) =
-            probe::probes(&mut self.scope, (&lowered, watched), instruction, (guard, may_meet), pc);
+        let subject = Subject { lowered: &lowered, opcode, guard, may_meet, pc };
+        let Probes { before, mut after } = subject.probes(&mut self.scope, watched);
         self.steps.extend(before);
         // A call of one of the driver's functions goes nowhere, and so has its results at once.
-        let leaves = instruction.opcode() == Some(Opcode::Call) && lowered.waits();
-        if leaves
-            || matches!(instruction.opcode(), Some(Opcode::Bra | Opcode::Brx | Opcode::Ret | Opcode::Exit))
-        {
+        let leaves = opcode == Some(Opcode::Call) && lowered.waits();
+        if leaves || matches!(opcode, Some(Opcode::Bra | Opcode::Brx | Opcode::Ret | Opcode::Exit)) {
             self.steps.extend(after.take());
         }
-        let subscribed =
-            self.scope.link.variant.subscriptions.get(pc as usize).is_some_and(|it| it.before || it.after);
+        let subscribed = variant.subscriptions.get(pc as usize).is_some_and(|it| it.before || it.after);
         if subscribed {
             self.checkpoint(pc, Moment::Announced);
         }
-        let split = Split::Branch { join: self.joins[at].map(|join| join as BlockId) };
-        let block_of = |instruction: usize| self.cfg.block_of(instruction);
-        match (lowered.leave, guard) {
-            (Some(Leave::Jump(target)), None) => {
-                self.jump(Ending::new(Exit::Jump, Values::new(), pc), block_of(target));
-                return false;
+
+        match lowered.leave {
+            Some(Leave::Jump(target)) => {
+                self.branch(at, guard, target, pc);
+                false
             }
-            (Some(Leave::Jump(target)), Some((predicate, negated))) => {
-                let (mut taken, mut next) = (block_of(target), at + 1);
-                if negated {
-                    (taken, next) = (next, taken);
+            Some(Leave::Switch(index, targets)) => {
+                let targets = targets.iter().map(|&target| self.cfg.block_of(target) as BlockId).collect();
+                let ending =
+                    Ending::new(Exit::Switch { targets, split: self.split(at) }, smallvec![index], pc);
+                self.guarded(guard, pc, |layout| layout.jump(ending, 0));
+                guard.is_some()
+            }
+            None | Some(Leave::CallPointer(_)) => {
+                let ends =
+                    matches!(lowered.body.last(), Some(Item::Ending(ending)) if !ending.exit.goes_on());
+                self.guarded(guard, pc, |layout| layout.append(lowered.body));
+                self.steps.extend(after);
+                if !ends && !leaves && (subscribed || opcode == Some(Opcode::Call)) {
+                    self.checkpoint(pc, Moment::After);
                 }
-                self.jump(
-                    Ending::new(Exit::Branch { taken: taken as BlockId, split }, smallvec![predicate], pc),
-                    next,
-                );
-                return false;
+                !ends || guard.is_some()
             }
-            (Some(Leave::Switch(index, targets)), _) => {
-                let exit = Exit::Switch {
-                    targets: targets.iter().map(|&it| block_of(it) as BlockId).collect(),
-                    split,
-                };
-                self.guarded(guard, pc, |layout| layout.jump(Ending::new(exit, smallvec![index], pc), 0));
-                return guard.is_some();
-            }
-            (None | Some(Leave::CallPointer(_)), _) => {}
         }
-        let ends = matches!(lowered.body.last(), Some(Item::Ending(ending)) if !ending.exit.goes_on());
-        self.guarded(guard, pc, |layout| layout.append(lowered.body));
-        self.steps.extend(after);
-        if !ends && !leaves && (subscribed || instruction.opcode() == Some(Opcode::Call)) {
-            self.checkpoint(pc, Moment::After);
-        }
-        !ends || guard.is_some()
     }
 
-    fn predicate(&mut self, register: Register) -> Value {
-        self.scope.parts(register)[0]
+    /// Ends the graph's block `at` with a `bra` to the instruction `target`.
+    fn branch(&mut self, at: usize, guard: Option<Guard>, target: usize, pc: u32) {
+        let target = self.cfg.block_of(target);
+        let Some(guard) = guard else { return self.jump(Ending::new(Exit::Jump, Values::new(), pc), target) };
+        let (taken, next) = guard.sort(target, at + 1);
+        let exit = Exit::Branch { taken: taken as BlockId, split: self.split(at) };
+        self.jump(Ending::new(exit, smallvec![guard.predicate], pc), next);
     }
 
-    fn guarded(&mut self, guard: Guard, pc: u32, inside: impl FnOnce(&mut Self)) {
-        let Some((predicate, negated)) = guard else { return inside(self) };
+    fn split(&self, at: usize) -> Split {
+        Split::Branch { join: self.joins[at].map(|join| join as BlockId) }
+    }
+
+    fn guarded(&mut self, guard: Option<Guard>, pc: u32, inside: impl FnOnce(&mut Self)) {
+        let Some(guard) = guard else { return inside(self) };
         let branch = self.next_id();
-        self.close(Ending::new(Exit::Jump, smallvec![predicate], pc));
+        self.close(Ending::new(Exit::Jump, smallvec![guard.predicate], pc));
         inside(self);
         if !self.steps.is_empty() {
             self.close(Ending::new(Exit::Jump, Values::new(), pc));
         }
-        let (taken, next) = if negated { (self.next_id(), branch + 1) } else { (branch + 1, self.next_id()) };
+        let (taken, next) = guard.sort(branch + 1, self.next_id());
         let block = &mut self.scope.draft.blocks[branch as usize];
         (block.ending.exit, block.next) = (Exit::Branch { taken, split: Split::Guard }, next);
     }
 
+    /// Points the exits that name blocks of the graph at where those start.
     fn resolve(mut self) -> Draft {
         let end = (self.first_pc + self.scope.body.instructions.len().saturating_sub(1)) as u32;
         // A guarded branch that is the last instruction falls off the end, where the graph has no block.

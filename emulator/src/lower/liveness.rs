@@ -1,7 +1,9 @@
+//! Where each value is still needed, and a start for those that may be read before they are written.
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Link;
-use super::draft::{Draft, Step, Value};
+use super::draft::{Draft, Ending, Step, Value};
 use crate::program::{Exit, Split};
 
 /// Live sets may hold this many values in all, or [`LEAST_ROOM`] for each block.
@@ -83,28 +85,36 @@ pub(super) fn fill_unwritten(draft: &mut Draft, Link { code, variant, .. }: Link
 /// Zeroes a register just before the guard of its only write, if that can't run twice. It would otherwise be live all the
 /// way from the entry, and keep a slot to itself.
 fn zero_at_guards(draft: &mut Draft) {
-    let (definitions, mut loop_ends) = (draft.definitions(), vec![0; draft.blocks.len()]);
-    for (at, block) in draft.blocks.iter().enumerate() {
-        block.successors().filter(|&header| header <= at).for_each(|header| loop_ends[header] = at + 1);
-    }
-    let (registers, mut loops_end) =
-        (draft.registers.values().flatten().copied().collect::<FxHashSet<_>>(), 0);
-    for (at, loop_end) in loop_ends.into_iter().enumerate() {
-        loops_end = loops_end.max(loop_end);
-        let (pc, guards) = (
-            draft.blocks[at].ending.pc,
-            matches!(draft.blocks[at].ending.exit, Exit::Branch { split: Split::Guard, .. }),
-        );
-        if guards && at >= loops_end {
-            let written: Vec<_> =
-                draft.blocks[at + 1].steps.iter().flat_map(|step| step.outputs.clone()).collect();
-            for value in written
-                .into_iter()
-                .filter(|value| definitions[value.index()] == 1 && registers.contains(value))
-            {
-                let start = Step::copy(value, draft.constant(value.class(), 0), pc);
-                draft.blocks[at].steps.push(start);
-            }
+    let definitions = draft.definitions();
+    let registers: FxHashSet<_> = draft.registers.values().flatten().copied().collect();
+    for (at, in_loop) in blocks_in_loops(draft).into_iter().enumerate() {
+        let Ending { exit: Exit::Branch { split: Split::Guard, .. }, pc, .. } = draft.blocks[at].ending
+        else {
+            continue;
+        };
+        if in_loop {
+            continue;
+        }
+        let written = draft.blocks[at + 1].steps.iter().flat_map(|step| &step.outputs).copied();
+        let only_here: Vec<_> =
+            written.filter(|it| definitions[it.index()] == 1 && registers.contains(it)).collect();
+        for value in only_here {
+            let start = Step::copy(value, draft.constant(value.class(), 0), pc);
+            draft.blocks[at].steps.push(start);
         }
     }
+}
+
+/// For each block, whether it lies between a loop's header and an edge back to that.
+fn blocks_in_loops(draft: &Draft) -> Vec<bool> {
+    let mut ends = vec![0; draft.blocks.len()];
+    for (at, block) in draft.blocks.iter().enumerate() {
+        block.successors().filter(|&header| header <= at).for_each(|header| ends[header] = at + 1);
+    }
+    let mut furthest = 0;
+    let in_loop = |(at, end): (usize, usize)| {
+        furthest = furthest.max(end);
+        at < furthest
+    };
+    ends.into_iter().enumerate().map(in_loop).collect()
 }

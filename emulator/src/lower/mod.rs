@@ -18,15 +18,17 @@ mod special;
 pub(crate) use decoder::{
     Address, Decoded, Decoder, Describe, Hasty, Known, Leave, Refusal, RowFn, Width, refuse,
 };
+use draft::Draft;
 pub(crate) use draft::{Algebra, Effect, Value, Values};
 pub(crate) use frame::frame_variables;
+use ptxemu_parser::ir::{Function, Module};
 use ptxemu_trace::{KernelCode, Subscription, WantedOperands};
 pub(crate) use scope::Home;
 pub(crate) use special::lower_special_register;
 
-use crate::Error;
 use crate::device::{KernelLayout, Symbols};
 use crate::program::Program;
+use crate::{Error, limits};
 
 /// The choices that change how a kernel is lowered.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -71,7 +73,9 @@ pub(crate) fn lower(link: Link<'_>) -> Result<Program, Error> {
     };
     let indices = link.code.functions().iter().map(|(id, _)| *id).zip(0..).collect();
     for (index, (id, pcs)) in (0..).zip(link.code.functions()) {
+        let function = &link.code.module()[*id];
         let mut draft = function::draft(link, &indices, *id, pcs.start);
+        check_registers(link.code.module(), function, &draft)?;
         liveness::fill_unwritten(&mut draft, link);
         if !link.variant.is_plain() {
             simplify::simplify(&mut draft);
@@ -81,15 +85,28 @@ pub(crate) fn lower(link: Link<'_>) -> Result<Program, Error> {
         program.uses_device_runtime |= draft.uses_device_runtime;
         program.polls |= draft.polls;
         program.allows_packs &= !draft.forbids_packs;
-        program.functions.push(slots::assign(draft, link.variant).ok_or_else(|| {
-            let function = &link.code.module()[*id];
-            let message = format!("`{}` needs more registers than the limit of 512 MiB holds", function.name);
-            Error::Module { span: function.span, message }
-        })?);
+        let Some(lowered) = slots::assign(draft, link.variant) else {
+            let (name, most) = (&function.name, limits::REGISTER_BYTES >> 20);
+            let message = format!("`{name}` needs more registers than the limit of {most} MiB holds");
+            return Err(Error::Module { span: function.span, message });
+        };
+        program.functions.push(lowered);
+        // The first is the kernel, which can't be called.
         if index != 0 {
             program.addresses.push((link.symbols.function_address(link.code.module(), *id), index));
         }
     }
     program.addresses.sort_unstable();
     Ok(program)
+}
+
+/// Before PTX 3.0 functions could share a register at module scope. Here each call would have its own.
+fn check_registers(module: &Module, function: &Function, draft: &Draft) -> Result<(), Error> {
+    let shared = draft.registers.keys().filter(|register| module[register.variable].owner.is_none());
+    let Some(&register) = shared.min().filter(|_| !function.is_kernel) else { return Ok(()) };
+    let (name, user) = (module.register_name(register), &function.name);
+    let message = format!(
+        "`{name}` is a register at module scope, which isn't supported in a `.func` such as `{user}`"
+    );
+    Err(Error::Module { span: module[register.variable].span, message })
 }

@@ -11,11 +11,11 @@ pub(super) fn leave_unseen_nans(draft: &mut Draft) {
         for step in block.steps.iter().filter(|step| matches!(step.nans, Nans::Seen)) {
             let inputs = step.inputs.iter().map(|value| value.index());
             if step.algebra == Algebra::Copy {
-                &mut copied_from[step.outputs[0].index()]
+                // A copy shows its input only if its output is seen.
+                copied_from[step.outputs[0].index()].extend(inputs);
             } else {
-                &mut pending
+                pending.extend(inputs);
             }
-            .extend(inputs);
         }
     }
     while let Some(value) = pending.pop() {

@@ -22,8 +22,10 @@ struct Life {
 }
 
 impl Life {
+    /// The end of a value of the prologue.
+    const FOREVER: usize = usize::MAX;
     /// As long as a constant's, but any path may write it.
-    const PINNED: Self = Self { first: 0, last: usize::MAX - 1, lasting: true };
+    const PINNED: Self = Self { first: 0, last: Self::FOREVER - 1, lasting: true };
 }
 
 /// `None` if the registers would pass the limit.
@@ -80,10 +82,10 @@ fn lives(draft: &Draft, live_in: &[Vec<Value>]) -> Vec<Option<Life>> {
         let life = lives[value.index()].get_or_insert(Life { first: time, last: time, lasting });
         (life.last, life.lasting) = (life.last.max(time), life.lasting | lasting);
     };
-    let (mut now, forever) = (0, usize::MAX);
+    let mut now = 0;
     for value in draft.prologue.iter().flat_map(|step| &step.outputs) {
         touch(value, 0, false);
-        touch(value, forever, false);
+        touch(value, Life::FOREVER, false);
     }
     draft.parameters.iter().for_each(|value| touch(value, 0, true));
     for (block, live) in draft.blocks.iter().zip(live_in) {
@@ -102,19 +104,27 @@ fn lives(draft: &Draft, live_in: &[Vec<Value>]) -> Vec<Option<Life>> {
     lives
 }
 
+/// A value that has a slot until a certain time.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Tenant {
+    until: usize,
+    pool: usize,
+    value: usize,
+}
+
+/// Each value's slot, and the bytes of them all. If `plain`, no slot is shared.
 fn allocate(draft: &Draft, lives: &[Option<Life>], plain: bool) -> Option<(Vec<Slot>, usize)> {
     let mut values: Vec<_> =
         draft.values().filter_map(|value| Some((lives[value.index()]?, value))).collect();
     values.sort_by_key(|(life, _)| life.first);
+    // Each class has a pool of lasting slots, and one of the others.
     let pool = |life: &Life, class: Class| 2 * class as usize + usize::from(life.lasting);
     let mut free: [Vec<Slot>; 6] = Default::default();
-    let mut in_use = BinaryHeap::<Reverse<(usize, usize, usize)>>::new();
+    let mut in_use = BinaryHeap::<Reverse<Tenant>>::new();
     let (mut slots, mut bytes, mut lasting) = (vec![Slot::default(); draft.value_count()], 0, 0);
     for (life, value) in values {
-        while let Some(&Reverse((_, pool, dead))) =
-            in_use.peek().filter(|Reverse((last, ..))| *last < life.first)
-        {
-            free[pool].push(slots[dead]);
+        while let Some(Reverse(gone)) = in_use.peek().filter(|Reverse(tenant)| tenant.until < life.first) {
+            free[gone.pool].push(slots[gone.value]);
             in_use.pop();
         }
         let (class, offset) = (value.class(), bytes);
@@ -125,7 +135,7 @@ fn allocate(draft: &Draft, lives: &[Option<Life>], plain: bool) -> Option<(Vec<S
                 bytes += class.slot_bytes();
                 if plain || life == Life::PINNED {
                     Slot::transient(class, offset).always_blended()
-                } else if life.lasting && life.last != usize::MAX {
+                } else if life.lasting && life.last != Life::FOREVER {
                     lasting += 1;
                     Slot::lasting(class, offset, lasting)
                 } else {
@@ -133,7 +143,7 @@ fn allocate(draft: &Draft, lives: &[Option<Life>], plain: bool) -> Option<(Vec<S
                 }
             }
         };
-        in_use.push(Reverse((life.last, pool(&life, class), value.index())));
+        in_use.push(Reverse(Tenant { until: life.last, pool: pool(&life, class), value: value.index() }));
     }
     // An operand that a step doesn't have reads as the slot at offset 0.
     Some((slots, bytes.max(Class::Narrow.slot_bytes())))

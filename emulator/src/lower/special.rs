@@ -19,7 +19,7 @@ pub(crate) fn lower_special_register(
 ) -> Option<(Function, Slot)> {
     let (indices, body, mut value) = (FxHashMap::default(), Body::default(), None);
     let mut scope = Scope::new(link, &indices, link.code.functions().first()?.0, &body);
-    let lowered = Decoder::new(&mut scope, &Reads::of(&body), None, 0).lower(|d| {
+    let lowered = Decoder::new(&mut scope, &Reads::default(), None, 0).lower(|d| {
         value = Some(special_register(d, register, part)?);
         Ok(())
     });

@@ -117,6 +117,33 @@ fn endless_launches_are_stopped() {
 }
 
 #[test]
+fn a_tree_is_stopped_between_children_that_are_too_short_to_notice() {
+    let (mut bench, _) = load("wide", |_| {});
+    let launch = Launch::new(4, 2).argument(bench.data.to_le_bytes());
+    let mut tree = bench.device.grids().queue(bench.kernel.clone(), launch);
+    bench.device.run_next(&mut tree, &mut []).unwrap().result.unwrap();
+    bench.device.options().progress.interrupt();
+    let error = bench.device.run_next(&mut tree, &mut []).unwrap().result.unwrap_err();
+    assert!(error.to_string().starts_with("interrupted"), "{error}");
+    assert!(tree.upcoming().is_none());
+    // One child ran, and the interruption is used up.
+    assert_eq!(bench.run(1, 1)[0], 2);
+}
+
+#[test]
+fn a_tree_is_stopped_at_a_queued_memset() {
+    let mut bench = bench("copies");
+    let progress = bench.device.options().progress.clone();
+    bench.device.grids().on_launch(move |grid| {
+        if grid.kind() == GridKind::System {
+            progress.interrupt();
+        }
+    });
+    let fault = bench.fault(1, 1);
+    assert_eq!((fault.kind, &*fault.kernel), (FaultKind::Interrupted, "copies"));
+}
+
+#[test]
 fn checkers_follow_memory_from_parent_to_child() {
     let findings = |kernel| {
         let (mut init, mut memory, mut races, mut barriers): (Init, Memory, Races, Barriers) =

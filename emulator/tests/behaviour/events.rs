@@ -1,3 +1,5 @@
+//! What generators are told.
+
 use std::any::Any;
 
 use ptxemu_emulator::{Dim3, Launch};

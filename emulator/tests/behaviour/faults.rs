@@ -1,3 +1,5 @@
+//! What stops a kernel, and how that is told.
+
 use ptxemu_emulator::{Dim3, FaultKind};
 
 use crate::Bench;

@@ -1,3 +1,5 @@
+//! Launches that are refused, and what those that aren't compute and count.
+
 use ptxemu_emulator::Launch;
 
 use crate::Bench;
@@ -107,4 +109,29 @@ fn thousands_of_registers_keep_their_lanes_round_a_loop() {
     );
     let sums = Vec::from_iter((0..64).map(|t| (1 + t % 2) * (0..COUNT).map(|nth| t + nth).sum::<u32>()));
     assert_eq!(Bench::with("", &body, |options| options.threads = 1).run(9, 64)[..64], sums);
+}
+
+#[test]
+fn a_kernel_of_another_device_is_refused() {
+    let mut bench = Bench { kernel: Bench::new("").kernel, ..Bench::new("") };
+    let error = bench.launch(Launch::new(1, 1), &mut []).unwrap_err();
+    assert_eq!(error.to_string(), "`k` was loaded on another device");
+}
+
+#[test]
+fn a_register_at_module_scope_serves_a_kernel_and_is_refused_in_a_function() {
+    let before = ".reg .u32 g; .func f(.reg .u64 at) { st.u32 [at], g; }";
+    assert_eq!(Bench::with(before, "mov.u32 g, 7; st.u32 [data], g;", |_| {}).run(1, 1)[0], 7);
+    let called =
+        Bench::with(before, "mov.u32 g, 7; call f, (data);", |_| {}).launch(Launch::new(1, 1), &mut []);
+    let error = called.unwrap_err().to_string();
+    assert!(error.starts_with("line 1: `g` is a register at module scope"), "{error}");
+}
+
+#[test]
+fn an_atomic_answers_into_a_vector_that_only_the_caller_reads() {
+    let before = ".func (.reg .f32 old) f(.reg .u64 at) { .reg .f32 other, one; mov.f32 one, 1.0; \
+                  atom.global.add.v2.f32 {old, other}, [at], {one, one}; }";
+    let body = ".reg .f32 x; st.f32 [data], 2.0; call (x), f, (data); st.f32 [data+8], x;";
+    assert_eq!(Bench::with(before, body, |_| {}).run(1, 1)[..3], [3.0, 1.0, 2.0].map(f32::to_bits));
 }

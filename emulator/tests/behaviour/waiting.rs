@@ -1,3 +1,5 @@
+//! Locks, spins, barriers and time limits.
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 

@@ -5,14 +5,19 @@ use object::elf::FileHeader64;
 use object::read::archive::ArchiveFile;
 use object::read::elf::{FileHeader, SectionHeader};
 
-use super::{Error, Found, Unit, fatbin, field, malformed};
+use super::{Error, Field, Found, Unit, fatbin, field, malformed};
 
 pub(super) const MAGIC: &[u8] = b"\x7fELF";
 pub(super) const ARCHIVE_MAGIC: &[u8] = b"!<arch>\n";
+const MACHINE: Field = 18..20;
 const CUDA_MACHINE: u64 = 190;
 
 pub(super) fn read(bytes: &[u8], found: &mut Found) -> Result<(), Error> {
-    if field(bytes, 18, 2) == Some(CUDA_MACHINE) { read_cubin(bytes, found) } else { read_host(bytes, found) }
+    if field(bytes, MACHINE) == Some(CUDA_MACHINE) {
+        read_cubin(bytes, found)
+    } else {
+        read_host(bytes, found)
+    }
 }
 
 pub(super) fn read_archive(bytes: &[u8], found: &mut Found) -> Result<(), Error> {

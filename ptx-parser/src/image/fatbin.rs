@@ -4,15 +4,17 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use super::unpack::Budget;
-use super::{Error, Found, HOPPER, Unit, elf, field, malformed, part, text};
+use super::{Error, Field, Found, HOPPER, Unit, elf, field, malformed, part, text};
 
 pub(super) const MAGIC: &[u8] = &0xBA55_ED50_u32.to_le_bytes();
 pub(super) const HEADER_BYTES: usize = 16;
 
 /// The sizes of a container's header and of its entries.
 pub(super) fn sizes(header: &[u8]) -> Option<(u64, u64)> {
-    let own = field(header, 6, 2).filter(|&size| size >= HEADER_BYTES as u64)?;
-    Some((own, field(header, 8, 8)?))
+    const OWN_SIZE: Field = 6..8;
+    const ENTRIES_SIZE: Field = 8..16;
+    let own = field(header, OWN_SIZE).filter(|&size| size >= HEADER_BYTES as u64)?;
+    Some((own, field(header, ENTRIES_SIZE)?))
 }
 
 /// Reads containers that follow one another, with or without zeros between them.
@@ -73,36 +75,52 @@ struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
+    const KIND: Field = 0..2;
+    const HEADER_SIZE: Field = 4..8;
+    const PADDED_SIZE: Field = 8..16;
+    const PACKED_SIZE: Field = 16..20;
+    const ARCHITECTURE: Field = 28..32;
+    const NAME_OFFSET: Field = 32..36;
+    const NAME_SIZE: Field = 36..40;
+    const FLAGS: Field = 40..48;
+    const UNPACKED_SIZE: Field = 56..64;
+
+    // Kinds.
     const PTX: u64 = 1;
     const CUBIN: u64 = 2;
     const LTO_IR: u64 = 8;
 
+    // Flags.
     const LZ4: u64 = 0x2000;
     const ZSTD: u64 = 0x8000;
     /// A target such as `sm_90a`.
     const SPECIFIC: u64 = 0x10_0000;
 
     fn read(bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
-        let (header, _) = part(bytes, 0, field(bytes, 4, 4)?)?;
-        let (padded, rest) = part(bytes, header.len() as u64, field(header, 8, 8)?)?;
-        let flags = field(header, 40, 8)?;
+        let (header, _) = part(bytes, 0, field(bytes, Self::HEADER_SIZE)?)?;
+        let (padded, rest) = part(bytes, header.len() as u64, field(header, Self::PADDED_SIZE)?)?;
+        let flags = field(header, Self::FLAGS)?;
         let (payload, unpacked_size) = if flags & (Self::LZ4 | Self::ZSTD) == 0 {
             (padded, padded.len() as u64)
         } else {
-            (part(padded, 0, field(header, 16, 4)?)?.0, field(header, 56, 8)?)
+            (part(padded, 0, field(header, Self::PACKED_SIZE)?)?.0, field(header, Self::UNPACKED_SIZE)?)
         };
-        let name = part(header, field(header, 32, 4)?, field(header, 36, 4)?).unwrap_or_default().0;
-        let (kind, architecture) = (field(header, 0, 2)?, field(header, 28, 4)? as u32);
+        let name = part(header, field(header, Self::NAME_OFFSET)?, field(header, Self::NAME_SIZE)?)
+            .unwrap_or_default()
+            .0;
+        let (kind, architecture) = (field(header, Self::KIND)?, field(header, Self::ARCHITECTURE)? as u32);
         Some((Self { kind, architecture, flags, name, payload, unpacked_size }, rest))
     }
 
     /// The greater, the closer to what a Hopper GPU would run. PTX beats a cubin's copy of it, which has lost
     /// its source lines.
-    fn merit(&self) -> (bool, bool, i64, bool, bool) {
+    fn merit(&self) -> impl Ord + use<> {
         let (fits, is_ptx) = (self.architecture <= HOPPER, self.kind == Self::PTX);
         let runs = self.architecture == HOPPER || fits && is_ptx;
         let nearness = -i64::from(self.architecture.abs_diff(HOPPER));
-        (runs, fits, nearness, fits == (self.flags & Self::SPECIFIC != 0), is_ptx)
+        // Hopper's own extras are welcome, and a later GPU's are not.
+        let has_right_extras = fits == (self.flags & Self::SPECIFIC != 0);
+        (runs, fits, nearness, has_right_extras, is_ptx)
     }
 
     fn contents(&self, budget: &mut Budget) -> Result<Cow<'a, [u8]>, Error> {

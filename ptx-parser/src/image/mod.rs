@@ -13,6 +13,8 @@ mod fatbin;
 mod length;
 mod unpack;
 
+use std::ops::Range;
+
 #[doc(hidden)]
 pub use length::length;
 use unpack::Budget;
@@ -150,10 +152,11 @@ fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
 }
 
-/// A little-endian field of `size` bytes.
-fn field(bytes: &[u8], offset: usize, size: usize) -> Option<u64> {
-    let bytes = bytes.get(offset..)?.get(..size)?;
-    Some(bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)))
+/// Where a little-endian number lies in a header.
+type Field = Range<usize>;
+
+fn field(header: &[u8], place: Field) -> Option<u64> {
+    Some(header.get(place)?.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)))
 }
 
 /// The `size` bytes at `offset`, and all that follow them.

@@ -50,6 +50,12 @@ pub struct SourcePosition {
 }
 
 impl Module {
+    /// A header, and nothing after it.
+    pub(crate) fn empty(version: (u32, u32), target: Vec<String>, address_size: Option<u32>) -> Self {
+        let (variables, functions, files, items) = Default::default();
+        Self { version, target, address_size, variables, functions, files, items }
+    }
+
     /// The kernels that have a body, in the order of the text.
     pub fn kernels(&self) -> impl Iterator<Item = (FunctionId, &Function)> {
         let functions = (0..).map(FunctionId).zip(&self.functions);

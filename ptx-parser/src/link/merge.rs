@@ -38,16 +38,9 @@ fn header(objects: &[Object]) -> Result<Module, Error> {
     }
     let newest = objects.iter().max_by_key(|object| (object.architecture, &object.module.target));
     let target = newest.into_iter().flat_map(|object| &object.module.target).filter(|word| *word != "debug");
-    let (variables, functions, files, items) = Default::default();
-    Ok(Module {
-        version: objects.iter().map(|object| object.module.version).max().unwrap_or_default(),
-        target: target.cloned().collect(),
-        address_size: objects.iter().find_map(|object| object.module.address_size),
-        variables,
-        functions,
-        files,
-        items,
-    })
+    let version = objects.iter().map(|object| object.module.version).max().unwrap_or_default();
+    let address_size = objects.iter().find_map(|object| object.module.address_size);
+    Ok(Module::empty(version, target.cloned().collect(), address_size))
 }
 
 /// Gives every declaration of a variable the type of its definition, since compilers declare as bytes what they

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Parser;
+use super::debug::Inlining;
 use super::labels::LabelUses;
 use super::lexer::Kind;
 use crate::error::{ParseError, Result};
@@ -147,7 +148,7 @@ impl BodyParser<'_, '_> {
     fn source_location(&mut self) -> Result<Statement> {
         let (position, inlining) = self.parser.tokens.source_location()?;
         let mut location = Location { position, inlined_at: None, function_name: None };
-        if let Some((function_name, call)) = inlining {
+        if let Some(Inlining { function_name, call }) = inlining {
             let earlier = self.locations.get(&call).copied();
             let outermost = Location { position: call, inlined_at: None, function_name: None };
             location.inlined_at = Some(earlier.unwrap_or_else(|| self.add_location(outermost)));

@@ -5,11 +5,15 @@ use super::tokens::Tokens;
 use crate::error::Result;
 use crate::ir::{DebugSymbol, Section, SectionEntry, SourcePosition, Type};
 
+/// What a `.loc` adds for inlined code.
+pub(super) struct Inlining {
+    pub(super) function_name: DebugSymbol,
+    pub(super) call: SourcePosition,
+}
+
 impl Tokens<'_> {
-    /// A `.loc`: its position and, for inlined code, the function's name and the position of the call.
-    pub(super) fn source_location(
-        &mut self,
-    ) -> Result<(SourcePosition, Option<(DebugSymbol, SourcePosition)>)> {
+    /// A `.loc`.
+    pub(super) fn source_location(&mut self) -> Result<(SourcePosition, Option<Inlining>)> {
         self.advance();
         let position = self.source_position()?;
         if !self.eat(",") {
@@ -19,7 +23,7 @@ impl Tokens<'_> {
         let function_name = self.debug_symbol()?;
         self.expect(",")?;
         self.expect("inlined_at")?;
-        Ok((position, Some((function_name, self.source_position()?))))
+        Ok((position, Some(Inlining { function_name, call: self.source_position()? })))
     }
 
     fn source_position(&mut self) -> Result<SourcePosition> {

@@ -6,11 +6,13 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::Parser;
 use super::body::{BodyParser, OpenScope};
 use super::lexer::Token;
 use super::names::did_you_mean;
 use crate::error::{ParseError, Result};
 use crate::ir::{Label, LabelId, LabelTarget, Operand, Span, Statement, Tuning};
+use crate::limits;
 
 /// Stands for a label until its use is resolved.
 pub(super) const UNRESOLVED: LabelId = LabelId(u32::MAX);
@@ -52,6 +54,20 @@ impl Role {
             (Self::BranchTargets, _) => Some("a `.branchtargets` list"),
             (Self::Callees, _) => Some("a `.callprototype` or a `.calltargets` list"),
         }
+    }
+}
+
+impl Parser<'_> {
+    /// Many instructions may share one long list, and so make a graph far larger than their text.
+    fn count_branch_targets(&mut self, count: usize, span: Span) -> Result<()> {
+        self.branch_targets += count;
+        if self.branch_targets > limits::BRANCH_TARGETS {
+            let limit = limits::BRANCH_TARGETS;
+            let message =
+                format!("the module's `brx.idx` instructions have more than the limit of {limit} targets");
+            return Err(ParseError::new(span, message));
+        }
+        Ok(())
     }
 }
 
@@ -135,6 +151,9 @@ impl<'a> BodyParser<'_, 'a> {
                 let Label { name, target, .. } = &self.body.labels[id.0 as usize];
                 if let Some(expected) = role.unmet_by(target) {
                     return Err(ParseError::new(span, format!("`{name}` must be the label of {expected}")));
+                }
+                if let (Role::BranchTargets, LabelTarget::BranchTargets(targets)) = (role, target) {
+                    self.parser.count_branch_targets(targets.len(), span)?;
                 }
                 match site {
                     Site::Operand { instruction, operand } => {

@@ -50,9 +50,11 @@ pub fn parse(text: &str) -> std::result::Result<Module, ParseError> {
         modifiers: FxHashMap::default(),
         file_indices: FxHashSet::default(),
         expanded_names: 0,
+        branch_targets: 0,
         room: Vec::new(),
     };
     parser.items()?;
+    parser.check_alias_chains()?;
     Ok(parser.module)
 }
 
@@ -63,7 +65,9 @@ struct Parser<'a> {
     /// The modifiers met so far: one look-up here is quicker than trying each kind of keyword.
     modifiers: FxHashMap<&'a str, Modifier>,
     file_indices: FxHashSet<u32>,
+    /// How much of [`limits::EXPANDED_NAMES`] and of [`limits::BRANCH_TARGETS`] has been used.
     expanded_names: usize,
+    branch_targets: usize,
     /// An empty list in which body after body gathers its instructions.
     room: Vec<Instruction>,
 }

@@ -3,8 +3,8 @@
 use super::Parser;
 use super::lexer::{Kind, Token};
 use super::tokens::Tokens;
-use crate::error::Result;
-use crate::ir::{Directive, FunctionId, Item, Linkage, Module, SourceFile};
+use crate::error::{ParseError, Result};
+use crate::ir::{Directive, Function, FunctionId, Item, Linkage, Module, SourceFile};
 use crate::limits;
 
 /// `.version`, `.target` and `.address_size`, as an empty module.
@@ -32,8 +32,7 @@ pub(super) fn header(tokens: &mut Tokens<'_>) -> Result<Module> {
             return token.fail("the address size must be 32 or 64");
         }
     }
-    let (variables, functions, files, items) = Default::default();
-    Ok(Module { version, target, address_size, variables, functions, files, items })
+    Ok(Module::empty(version, target, address_size))
 }
 
 impl Tokens<'_> {
@@ -132,16 +131,26 @@ impl Parser<'_> {
         let target = self.function_name()?;
         self.tokens.expect(";")?;
         self.check_undefined(name, alias)?;
-        let limit = limits::ALIAS_CHAIN;
-        let mut chain = std::iter::successors(Some(target), |&function| self.module[function].alias_of);
-        if chain.by_ref().take(limit).any(|function| function == alias) {
+        if self.alias_chain(target).take(limits::ALIAS_CHAIN).any(|function| function == alias) {
             return name.fail(format!("{name} would be an alias of itself"));
-        }
-        if chain.next().is_some() {
-            return name.fail(format!("this chain of aliases is longer than the limit of {limit}"));
         }
         self.module.functions[alias.0 as usize].alias_of = Some(target);
         Ok(alias)
+    }
+
+    /// A function, the one that it is an alias of, and so on. It may be endless until the chains have been checked.
+    fn alias_chain(&self, start: FunctionId) -> impl Iterator<Item = FunctionId> {
+        std::iter::successors(Some(start), |&function| self.module[function].alias_of)
+    }
+
+    /// A chain may grow at either end, so its length is known only when the whole module has been read.
+    pub(super) fn check_alias_chains(&self) -> Result<()> {
+        let limit = limits::ALIAS_CHAIN;
+        let mut ids = (0..self.module.functions.len() as u32).map(FunctionId);
+        let Some(id) = ids.find(|&id| self.alias_chain(id).nth(limit + 1).is_some()) else { return Ok(()) };
+        let Function { name, span, .. } = &self.module[id];
+        let message = format!("`{name}` starts a chain of aliases that is longer than the limit of {limit}");
+        Err(ParseError::new(*span, message))
     }
 
     /// The name of a function that has been declared.

@@ -74,6 +74,7 @@ impl Names {
     fn recent_run(&self, prefix: &str) -> Option<RecentRun> {
         let key =
             (prefix.len() <= 8).then(|| prefix.bytes().fold(0, |key, byte| key << 8 | u64::from(byte)))?;
+        // Fibonacci hashing, down to the four bits that pick one of the sixteen.
         let place = &self.recent_runs[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 60) as usize];
         place.get().filter(|run| run.key == key).or_else(|| {
             let (_, (variable, count)) = self.runs.visible(prefix, &self.open).next()?;

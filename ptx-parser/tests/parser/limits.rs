@@ -78,11 +78,30 @@ fn runs_of_other_names() {
 }
 
 #[test]
-fn aliases() {
-    let chain = |length| {
-        let links = (0..length).map(|link| format!(".func f{0}(); .alias f{0}, f{link};", link + 1));
-        with_header(&format!(".func f0() {{}} {}", links.collect::<String>()))
-    };
-    parsed(&chain(limits::ALIAS_CHAIN));
-    assert_refused(&chain(limits::ALIAS_CHAIN + 1), limits::ALIAS_CHAIN);
+fn aliases_in_either_order() {
+    for backwards in [false, true] {
+        let chain = |length| {
+            let functions: String = (1..=length).map(|nth| format!(".func f{nth}();")).collect();
+            let mut links: Vec<_> = (0..length).map(|nth| format!(".alias f{}, f{nth};", nth + 1)).collect();
+            if backwards {
+                links.reverse();
+            }
+            with_header(&format!(".func f0() {{}} {functions} {}", links.concat()))
+        };
+        parsed(&chain(limits::ALIAS_CHAIN));
+        assert_refused(&chain(limits::ALIAS_CHAIN + 1), limits::ALIAS_CHAIN);
+    }
+    let ring: String = (0..100).map(|nth| format!(".alias f{nth}, f{};", (nth + 1) % 100)).collect();
+    let functions: String = (0..100).map(|nth| format!(".func f{nth}();")).collect();
+    assert_refused(&with_header(&(functions + &ring)), limits::ALIAS_CHAIN);
+}
+
+#[test]
+fn a_list_of_targets_counts_for_each_branch_that_uses_it() {
+    const LENGTH: usize = 4096;
+    let list = ["L"; LENGTH].join(",");
+    let branches =
+        |count| in_kernel(&format!("T: .branchtargets {list}; L: {}", "brx.idx %r1, T;".repeat(count)));
+    parsed(&branches(limits::BRANCH_TARGETS / LENGTH));
+    assert_refused(&branches(limits::BRANCH_TARGETS / LENGTH + 1), limits::BRANCH_TARGETS);
 }

@@ -39,6 +39,14 @@ fn an_instruction_is_one_line_and_its_span_is_its_text() {
 }
 
 #[test]
+fn instructions_in_different_places_are_equal_and_their_spans_are_not() {
+    let module = parsed(&in_kernel("ret; ret; exit;"));
+    let [first, second, third] = &last_body(&module).instructions[..] else { panic!("expected three") };
+    assert!(first == second && second != third);
+    assert_ne!(first.span, second.span);
+}
+
+#[test]
 fn unknown_opcodes_and_modifiers_are_kept() {
     let module = parsed(&in_kernel("warp9.engage.u32 %r1, [at], done; add.quantum.u32 %r1; done:"));
     let body = last_body(&module);

@@ -93,8 +93,7 @@ pub(super) fn submit(call: &Call<'_, '_>, work: ChildWork, stream: u64) -> Answe
     require(is_tail || family.depth < options.launch_depth, Code::LaunchPendingCountExceeded)?;
     if let Some((kind, message)) = reason_to_stop(options, family.started) {
         return Err(call.stop(kind, message));
-    } else if family.descendants() >= options.child_grids {
-        let message = format!("the launch has more than the limit of {} descendants", options.child_grids);
+    } else if let Some(message) = family.limit_reached(options) {
         return Err(call.stop(FaultKind::Unsupported, message));
     }
     family.adopt(work, is_tail, call.caller());

@@ -50,6 +50,7 @@ impl Decoder<'_, '_> {
         self.scope.carry
     }
 
+    /// Says that the kernel may launch children, and so must run on one worker.
     pub(crate) fn use_device_runtime(&mut self) {
         self.scope.draft.uses_device_runtime = true;
     }

@@ -110,11 +110,12 @@ where
         let (lanes, inputs, output) = (&cx.lanes, operands.first::<N>(), operands.output());
         let by_rule = shape_of(lanes, inputs) != Shape::VARYING
             && (F::Output::CLASS == Class::Predicate || !lanes.blends(output));
-        match if by_rule {
+        let known = if by_rule {
             (self.rule)(lanes, std::array::from_fn(|nth| lanes.affine(inputs[nth])))
         } else {
             None
-        } {
+        };
+        match known {
             Some(Known::Affine(value)) if !lanes.blends(output) => {
                 lanes.set_affine::<F::Output>(simd, output, value)
             }
@@ -160,6 +161,7 @@ impl Decoder<'_, '_> {
 
     /// Takes the next operands, and reads them.
     pub(crate) fn sources<const N: usize>(&mut self, types: [Type; N]) -> Decoded<[Value; N]> {
+        // Any value will do to fill the array with.
         let mut values = [self.stack_top(); N];
         for (value, ty) in values.iter_mut().zip(types) {
             *value = self.source(ty)?;

@@ -261,6 +261,7 @@ impl<'s, 'a> Decoder<'s, 'a> {
         outputs: &[Class],
         inputs: &[Value],
     ) -> Values {
+        // Modifiers may be written in any order.
         let mut words: Vec<_> = self.name().split('.').map(str::to_owned).collect();
         words.sort_unstable();
         self.exit(

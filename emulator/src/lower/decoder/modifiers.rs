@@ -76,15 +76,11 @@ impl Decoder<'_, '_> {
 
     /// Takes one of these flags, which the instruction can't do without.
     pub(crate) fn require(&mut self, flags: &[Flag]) -> Decoded<Flag> {
-        self.one_of(flags).map_or_else(
-            || {
-                refuse(format!(
-                    "it needs {}",
-                    flags.iter().map(|flag| format!("`.{flag}`")).collect::<Vec<_>>().join(" or ")
-                ))
-            },
-            Ok,
-        )
+        if let Some(flag) = self.one_of(flags) {
+            return Ok(flag);
+        }
+        let names: Vec<_> = flags.iter().map(|flag| format!("`.{flag}`")).collect();
+        refuse(format!("it needs {}", names.join(" or ")))
     }
 
     /// Takes any of these flags: they can't change a result here.

@@ -52,9 +52,7 @@ impl<'s> Decoder<'s, '_> {
 
     /// Whether anything in the function reads this destination.
     pub(crate) fn is_read(&self, destination: &Operand) -> bool {
-        let results = &self.function().results;
         self.reads.is_read(destination)
-            || matches!(destination, Operand::Register(it, _) if results.contains(&it.variable))
     }
 
     /// Whether a generator may look at the instruction's results.

@@ -1,16 +1,21 @@
-use ptxemu_parser::ir::{AddressBase, Body, Operand, Register};
+//! Which destinations nothing reads, so that an atomic need not answer.
+
+use ptxemu_parser::ir::{AddressBase, Function, Operand, Register};
 use rustc_hash::FxHashMap;
 
-/// How often a function's text mentions each register.
+/// How often a function mentions each register. Returning one mentions it too.
+#[derive(Default)]
 pub(crate) struct Reads(FxHashMap<Register, u32>);
 
 impl Reads {
-    pub(crate) fn of(body: &Body) -> Self {
+    pub(crate) fn of(function: &Function) -> Self {
         let mut counts = FxHashMap::default();
-        let operands = body.instructions.iter().flat_map(|instruction| &instruction.operands);
-        operands.for_each(|operand| {
-            registers(operand, &mut |register| *counts.entry(register).or_default() += 1)
-        });
+        let mut count = |register| *counts.entry(register).or_default() += 1;
+        function.results.iter().for_each(|&variable| count(Register { variable, index: 0 }));
+        for instruction in function.body.iter().flat_map(|body| &body.instructions) {
+            instruction.guard.iter().for_each(|guard| count(guard.register));
+            instruction.operands.iter().for_each(|operand| registers(operand, &mut count));
+        }
         Self(counts)
     }
 
