@@ -39,7 +39,7 @@ pub(crate) fn run(
     let mut device = Device::new(options);
     let data = device.allocate("data", 200)?;
     device.bytes_mut(data, 200)?.iter_mut().zip(0..).for_each(|(byte, nth)| *byte = nth);
-    let map = TensorMap::tiled(Type::U8, data, &[40, 4], &[48], &[32, 2], 0)?;
+    let map = TensorMap::builder(Type::U8, data, &[40, 4], &[48]).tiled(&[32, 2])?;
     let kernel = device.load(Arc::new(ptxemu::parser::parse(&ptx(body)).unwrap()))?.kernel("test").unwrap();
     let launch = launch.clone().argument(map.to_bytes()).argument(data.to_le_bytes());
     device.launch(&kernel, &launch, generators).result?;

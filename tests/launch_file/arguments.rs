@@ -63,5 +63,8 @@ fn struct_fields_lie_at_their_natural_alignment() {
 fn a_tensor_map_takes_its_buffer_s_type_and_address() {
     let map = "{ tensor_map = 'x', dims = [64, 128], strides = [128], box = [64, 8], swizzle = 128 }";
     let (bytes, x) = passed(".align 64 .b8 p[128]", 128, map);
-    assert_eq!(bytes, TensorMap::tiled(Type::F16, x, &[64, 128], &[128], &[64, 8], 128).unwrap().to_bytes());
+    assert_eq!(
+        bytes,
+        TensorMap::builder(Type::F16, x, &[64, 128], &[128]).swizzle(128).tiled(&[64, 8]).unwrap().to_bytes()
+    );
 }

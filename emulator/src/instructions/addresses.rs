@@ -4,7 +4,7 @@ use ptxemu_parser::ir::{Flag, Operand, Type};
 use ptxemu_trace::Space;
 use ptxemu_trace::address::{self, CLUSTER_RANK_SHIFT, LOCAL, PARAM, SHARED};
 
-use super::basic::{add_constant, resize};
+use super::basic::{add_constant, resize_unsigned};
 use super::special::of_block;
 use crate::lower::{Decoded, Decoder, Value, refuse};
 use crate::memory::Aperture;
@@ -40,7 +40,7 @@ pub(super) fn cvta(d: &mut Decoder<'_, '_>) -> Decoded {
         ),
         _ => add_constant(d, address, if to_space { -window } else { window }),
     };
-    let converted = resize(d, converted, (64, false), ty.bits());
+    let converted = resize_unsigned(d, converted, 64, ty.bits());
     d.write(destination, ty, converted)
 }
 
@@ -66,7 +66,7 @@ pub(super) fn mapa(d: &mut Decoder<'_, '_>) -> Decoded {
         |address: u64, rank: u32| address & !RANK_BITS | u64::from(rank) << CLUSTER_RANK_SHIFT & RANK_BITS,
         operands,
     );
-    let mapped = resize(d, mapped, (64, false), ty.bits());
+    let mapped = resize_unsigned(d, mapped, 64, ty.bits());
     d.write(destination, ty, mapped)
 }
 

@@ -7,6 +7,9 @@ use crate::lanes::Class;
 use crate::lower::{Decoded, Decoder, refuse};
 use crate::program::Exit;
 
+/// How many a block has.
+const BARRIERS: u64 = 16;
+
 pub(super) fn barrier(d: &mut Decoder<'_, '_>) -> Decoded {
     d.ignore(&[Flag::Aligned]);
     if d.flag(Flag::Warp) {
@@ -36,7 +39,7 @@ fn in_block(d: &mut Decoder<'_, '_>) -> Decoded {
     let counted = d.operand_count() > if action == Flag::Red { 3 } else { 1 };
     let threads = if counted { d.source(Type::U32)? } else { d.constant(0u32) };
     let Some(destination) = destination else {
-        let plain = action == Flag::Sync && !counted && d.constant_bits(id).is_some_and(|id| id < 16);
+        let plain = action == Flag::Sync && !counted && d.constant_bits(id).is_some_and(|id| id < BARRIERS);
         d.exit(
             if plain { Exit::WholeBlock } else { Exit::Barrier { blocks: action == Flag::Sync } },
             &[],
@@ -46,6 +49,7 @@ fn in_block(d: &mut Decoder<'_, '_>) -> Decoded {
     };
     let (reduction, vote) = (d.require(&[Flag::Popc, Flag::And, Flag::Or])?, d.source(Type::Pred)?);
     let ty = d.type_in(if reduction == Flag::Popc { &[Type::U32] } else { &[Type::Pred] })?;
+    // The barrier counts the threads that vote for in the low half, and those against in the high one.
     let votes = [d.exit(Exit::Barrier { blocks: true }, &[Class::Narrow], &[id, threads, vote])[0]];
     let result = match reduction {
         Flag::Popc => d.apply(|votes: u32| votes & 0xffff, votes),

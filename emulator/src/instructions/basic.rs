@@ -1,7 +1,22 @@
 //! Steps that many instructions are built from.
 
+use ptxemu_parser::ir::{Flag, Operand, Type};
+
 use crate::lanes::{Affine, Class, Lanes};
-use crate::lower::{Algebra, Decoder, Known, Value};
+use crate::lower::{Algebra, Decoded, Decoder, Known, Value, refuse};
+
+/// Takes the next operand, which must be a constant.
+pub(super) fn immediate(d: &mut Decoder<'_, '_>) -> Decoded<u32> {
+    let operand @ Operand::Constant(_) = d.operand()? else { return refuse("an operand isn't a constant") };
+    let value = d.read(operand, Type::U32)?;
+    Ok(d.constant_bits(value).unwrap_or_default() as u32)
+}
+
+/// Takes one of these flags, which the instruction can't do without, and gives its place among them.
+pub(super) fn require_nth(d: &mut Decoder<'_, '_>, flags: &[Flag]) -> Decoded<usize> {
+    let taken = d.require(flags)?;
+    Ok(flags.iter().take_while(|&&flag| flag != taken).count())
+}
 
 /// A value of `from` bits, signed or not, cut or extended to `to` bits.
 pub(crate) fn resize(d: &mut Decoder<'_, '_>, value: Value, (from, signed): (u32, bool), to: u32) -> Value {
@@ -46,6 +61,16 @@ pub(crate) fn resize(d: &mut Decoder<'_, '_>, value: Value, (from, signed): (u32
     wide
 }
 
+/// A value of `from` bits, cut or filled with zeros to `to` bits.
+pub(super) fn resize_unsigned(d: &mut Decoder<'_, '_>, value: Value, from: u32, to: u32) -> Value {
+    resize(d, value, (from, false), to)
+}
+
+/// A value of the type, extended to 32 bits if it has fewer.
+pub(super) fn widened(d: &mut Decoder<'_, '_>, value: Value, ty: Type) -> Value {
+    resize(d, value, (ty.bits(), ty.is_signed()), ty.bits().max(32))
+}
+
 /// A 32-bit affine value as a 64-bit one, if it wraps in none of the active warps.
 #[inline(always)]
 pub(super) fn extended(lanes: &Lanes<'_>, value: Affine, signed: bool) -> Option<Affine> {
@@ -82,7 +107,7 @@ pub(super) fn join_words(d: &mut Decoder<'_, '_>, [low, high]: [Value; 2]) -> Va
 /// The bits of a value from `first` up, in a narrow one.
 pub(super) fn bits_from(d: &mut Decoder<'_, '_>, value: Value, first: u32) -> Value {
     match (value.class(), first) {
-        (Class::Wide, 0) => resize(d, value, (64, false), 32),
+        (Class::Wide, 0) => resize_unsigned(d, value, 64, 32),
         (Class::Wide, _) => d.apply(move |a: u64| (a >> first) as u32, [value]),
         (_, 0) => value,
         _ => d.apply(move |a: u32| a >> first, [value]),

@@ -2,7 +2,7 @@
 
 use ptxemu_parser::ir::{Flag, Opcode, Operand, Type};
 
-use super::logic::combine;
+use super::logic::{combine, take_connective};
 use crate::lanes::Bits;
 use crate::lower::{Decoded, Decoder, refuse};
 
@@ -133,9 +133,9 @@ pub(super) fn lop3(d: &mut Decoder<'_, '_>) -> Decoded {
         choose(a, choose(b, by_c(0), by_c(2)), choose(b, by_c(4), by_c(6)))
     };
     let value = d.apply(look_up, [a, b, c]);
-    if let Some(flag) = d.one_of(&[Flag::And, Flag::Or]) {
+    if let Some(opcode) = take_connective(d, &[Flag::And, Flag::Or]) {
         let operands = [d.apply(|value: u32| value != 0, [value]), d.source(Type::Pred)?];
-        let combined = combine(d, if flag == Flag::And { Opcode::And } else { Opcode::Or }, operands);
+        let combined = combine(d, opcode, operands);
         d.write(truth, Type::Pred, combined)?;
     } else if *truth != Operand::Sink {
         return refuse("a second destination needs `.and` or `.or`");

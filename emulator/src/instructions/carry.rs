@@ -8,7 +8,8 @@ use ptxemu_parser::ir::{Flag, Opcode};
 use super::integer::{INTEGERS, product};
 use crate::lower::{Decoded, Decoder};
 
-pub(super) fn chain(d: &mut Decoder<'_, '_>, opcode: Opcode, carries_out: bool) -> Decoded {
+pub(super) fn chain(d: &mut Decoder<'_, '_>, opcode: Opcode) -> Decoded {
+    let carries_out = d.flag(Flag::Cc);
     let part = match opcode {
         Opcode::Mad | Opcode::Madc => Some(d.require(&[Flag::Lo, Flag::Hi])?),
         _ => None,

@@ -1,11 +1,11 @@
 //! Comparison and selection.
 
-use ptxemu_parser::ir::{Comparison, Flag, Opcode, Operand, Type};
+use ptxemu_parser::ir::{Comparison, Flag, Operand, Type};
 use smallvec::smallvec;
 
-use super::basic::resize;
+use super::basic::widened;
 use super::float::{self, Half};
-use super::logic::{combine, negate_predicate};
+use super::logic::{combine, negate_predicate, take_connective};
 use super::moves::pack;
 use crate::lanes::{Affine, Class, Lanes, Mask};
 use crate::lower::{Decoded, Decoder, Known, Value, Values, refuse};
@@ -49,22 +49,20 @@ fn compare(d: &mut Decoder<'_, '_>, ty: Type) -> Decoded<Values> {
     use Comparison::{Eq, Hi, Hs, Lo, Ls, Ne};
     let Some(comparison) = d.comparison() else { return refuse("it lacks a comparison") };
     let operands = d.sources([ty; 2])?;
-    match ty.is_float() {
-        true => float::compare(d, comparison, ty, operands),
-        false
-            if ty.is_untyped() && !matches!(comparison, Eq | Ne)
-                || ty.is_signed() && matches!(comparison, Lo | Ls | Hi | Hs) =>
-        {
-            refuse(format!("`.{comparison}` doesn't compare `.{ty}`"))
-        }
-        false => Ok(smallvec![compare_integers(d, comparison, ty, operands)?]),
+    if ty.is_float() {
+        return float::compare(d, comparison, ty, operands);
     }
+    let (orders, is_unsigned) = (!matches!(comparison, Eq | Ne), matches!(comparison, Lo | Ls | Hi | Hs));
+    if ty.is_untyped() && orders || ty.is_signed() && is_unsigned {
+        return refuse(format!("`.{comparison}` doesn't compare `.{ty}`"));
+    }
+    Ok(smallvec![compare_integers(d, comparison, ty, operands)?])
 }
 
 /// Takes `.and`, `.or` or `.xor` with its predicate, if there is one, and applies it to each truth.
 fn combine_with_last(d: &mut Decoder<'_, '_>, truths: &mut [Value]) -> Decoded {
-    if let Some(flag) = d.one_of(&[Flag::And, Flag::Or, Flag::Xor]) {
-        let (opcode, other) = (Opcode::from_name(flag.name()).unwrap_or(Opcode::Xor), d.source(Type::Pred)?);
+    if let Some(opcode) = take_connective(d, &[Flag::And, Flag::Or, Flag::Xor]) {
+        let other = d.source(Type::Pred)?;
         truths.iter_mut().for_each(|truth| *truth = combine(d, opcode, [*truth, other]));
     }
     Ok(())
@@ -90,7 +88,7 @@ pub(super) fn compare_integers(
         Le | Ls => ([b, a], true),
         _ => return refuse(format!("`.{comparison}` doesn't compare integers")),
     };
-    let operands = operands.map(|it| resize(d, it, (ty.bits(), signed), ty.bits().max(32)));
+    let operands = operands.map(|it| widened(d, it, ty));
     macro_rules! compare {
         ($ty:ty, $operator:tt, $equality:literal) => {
             d.apply_with_rule(

@@ -3,7 +3,8 @@
 
 use ptxemu_parser::ir::{Opcode, Type};
 
-use super::integer::{INTEGERS, alike, widened};
+use super::basic::widened;
+use super::integer::{INTEGERS, alike};
 use crate::lower::{Decoded, Decoder, Hasty};
 use crate::numeric::double::{WHOLE, low_word};
 

@@ -1,13 +1,50 @@
-//! Instructions that only advise the caches, the scheduler or a profiler. They change no data.
+//! Instructions and modifiers that only advise the caches, the scheduler or a profiler. They change no data.
 
 use ptxemu_parser::ir::{Flag, Opcode, Type};
 use ptxemu_trace::{Access, Role};
 
-use super::asynchronous::{Inputs, Place, immediate};
+use super::agent::{Inputs, Place};
+use super::basic::{immediate, require_nth};
 use crate::execute::scalar;
 use crate::lower::{Decoded, Decoder, refuse};
 
 const CACHE_LINE: u32 = 128;
+
+/// What only tells the caches how to treat the data.
+const CACHE_HINTS: &[Flag] = {
+    use Flag::*;
+    &[
+        Nc,
+        Ca,
+        Cs,
+        Lu,
+        Wb,
+        Wt,
+        Mmio,
+        Unified,
+        L1EvictNormal,
+        L1EvictUnchanged,
+        L1EvictFirst,
+        L1EvictLast,
+        L1NoAllocate,
+        L2EvictNormal,
+        L2EvictUnchanged,
+        L2EvictFirst,
+        L2EvictLast,
+        L2Prefetch64,
+        L2Prefetch128,
+        L2Prefetch256,
+    ]
+};
+
+/// Takes the hints, and the cache policy that may be the last operand.
+pub(super) fn ignore_cache_hints(d: &mut Decoder<'_, '_>) -> Decoded {
+    d.ignore(CACHE_HINTS);
+    if d.flag(Flag::L2CacheHint) {
+        d.optional_operand().map(|policy| d.read(policy, Type::B64)).transpose()?;
+    }
+    Ok(())
+}
 
 /// `prefetch` and `prefetchu`. Only that of a tensor map faults at a wild address.
 pub(super) fn prefetch(d: &mut Decoder<'_, '_>) -> Decoded {
@@ -50,8 +87,7 @@ pub(super) fn createpolicy(d: &mut Decoder<'_, '_>) -> Decoded {
         return d.result::<u64>(|d| d.source(Type::B64));
     }
     let priorities = [L2EvictUnchanged, L2EvictFirst, L2EvictLast, L2EvictNormal];
-    let (primary, secondary) = (d.require(&priorities)?, d.one_of(&priorities[..2]));
-    let primary = priorities.iter().take_while(|&&other| other != primary).count() as u64;
+    let (primary, secondary) = (require_nth(d, &priorities)? as u64, d.one_of(&priorities[..2]));
     let bits = 1 << 60 | primary << 57 | u64::from(secondary == Some(L2EvictFirst)) << 56;
     d.result::<u64>(|d| {
         if kind == Range {

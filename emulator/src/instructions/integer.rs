@@ -2,7 +2,7 @@
 
 use ptxemu_parser::ir::{Flag, Opcode, Type};
 
-use super::basic::{extended, resize, sum};
+use super::basic::{extended, resize, sum, widened};
 use crate::lanes::{Affine, Class, Lanes};
 use crate::lower::{Algebra, Decoded, Decoder, Known, Value};
 
@@ -63,11 +63,6 @@ pub(super) fn sad(d: &mut Decoder<'_, '_>) -> Decoded {
     })
 }
 
-/// A value of the type, extended to 32 bits if it has fewer.
-pub(super) fn widened(d: &mut Decoder<'_, '_>, value: Value, ty: Type) -> Value {
-    resize(d, value, (ty.bits(), ty.is_signed()), ty.bits().max(32))
-}
-
 fn difference(d: &mut Decoder<'_, '_>, terms: [Value; 2]) -> Value {
     let rule = |_: &Lanes<'_>, [a, b]: [Affine; 2]| Some(a.minus(b).into());
     match terms[0].class() {
@@ -100,16 +95,11 @@ pub(super) fn mad(d: &mut Decoder<'_, '_>) -> Decoded {
 pub(super) fn multiply_24(d: &mut Decoder<'_, '_>, opcode: Opcode) -> Decoded {
     let (part, ty) = (d.require(&[Flag::Lo, Flag::Hi])?, d.type_in(&[Type::U32, Type::S32])?);
     let (destination, factors) = (d.operand()?, d.sources([ty; 2])?);
-    let mut value = match part {
-        Flag::Lo => {
-            let factors = factors.map(|factor| resize(d, factor, (24, ty.is_signed()), 32));
-            product(d, part, ty, factors)
-        }
-        _ => {
-            let factors = factors.map(|factor| d.apply(|factor: u32| factor << 8, [factor]));
-            product(d, part, ty, factors)
-        }
-    };
+    let factors = factors.map(|factor| match part {
+        Flag::Lo => resize(d, factor, (24, ty.is_signed()), 32),
+        _ => d.apply(|factor: u32| factor << 8, [factor]),
+    });
+    let mut value = product(d, part, ty, factors);
     if opcode == Opcode::Mad24 {
         let addend = d.source(ty)?;
         value = accumulate(d, part, ty, [value, addend]);
@@ -129,17 +119,12 @@ fn accumulate(d: &mut Decoder<'_, '_>, part: Flag, ty: Type, terms: [Value; 2]) 
 fn product_form(d: &mut Decoder<'_, '_>) -> Decoded<(Flag, Type, Type)> {
     let part = d.require(&[Flag::Lo, Flag::Hi, Flag::Wide])?;
     let ty = d.type_in(if part == Flag::Wide { &INTEGERS[..4] } else { INTEGERS })?;
-    Ok((
-        part,
-        ty,
-        if part != Flag::Wide {
-            ty
-        } else if ty.bits() == 16 {
-            Type::B32
-        } else {
-            Type::B64
-        },
-    ))
+    let result = match (part, ty.bits()) {
+        (Flag::Wide, 16) => Type::B32,
+        (Flag::Wide, _) => Type::B64,
+        _ => ty,
+    };
+    Ok((part, ty, result))
 }
 
 pub(super) fn product(d: &mut Decoder<'_, '_>, part: Flag, ty: Type, factors: [Value; 2]) -> Value {
@@ -165,21 +150,21 @@ pub(super) fn product(d: &mut Decoder<'_, '_>, part: Flag, ty: Type, factors: [V
             let factors = factors.map(|factor| resize(d, factor, (16, signed), 32));
             return product(d, Flag::Lo, Type::U32, factors);
         }
-        (_, Type::U16) => return d.apply(|a: u16, b: u16| (u32::from(a) * u32::from(b)) >> 16, factors),
-        (_, Type::S16) => return d.apply(|a: i16, b: i16| (i32::from(a) * i32::from(b)) >> 16, factors),
-        (_, Type::U32) => {
-            return d.apply(|a: u32, b: u32| ((u64::from(a) * u64::from(b)) >> 32) as u32, factors);
-        }
-        (_, Type::S32) => {
-            return d.apply(|a: i32, b: i32| ((i64::from(a) * i64::from(b)) >> 32) as i32, factors);
-        }
-        (_, Type::U64) => {
-            return d.apply(|a: u64, b: u64| ((u128::from(a) * u128::from(b)) >> 64) as u64, factors);
-        }
-        _ => return d.apply(|a: i64, b: i64| ((i128::from(a) * i128::from(b)) >> 64) as i64, factors),
+        _ => return high_product(d, ty, factors),
     };
     d.note(algebra);
     product
+}
+
+fn high_product(d: &mut Decoder<'_, '_>, ty: Type, factors: [Value; 2]) -> Value {
+    match ty {
+        Type::U16 => d.apply(|a: u16, b: u16| (u32::from(a) * u32::from(b)) >> 16, factors),
+        Type::S16 => d.apply(|a: i16, b: i16| (i32::from(a) * i32::from(b)) >> 16, factors),
+        Type::U32 => d.apply(|a: u32, b: u32| ((u64::from(a) * u64::from(b)) >> 32) as u32, factors),
+        Type::S32 => d.apply(|a: i32, b: i32| ((i64::from(a) * i64::from(b)) >> 32) as i32, factors),
+        Type::U64 => d.apply(|a: u64, b: u64| ((u128::from(a) * u128::from(b)) >> 64) as u64, factors),
+        _ => d.apply(|a: i64, b: i64| ((i128::from(a) * i128::from(b)) >> 64) as i64, factors),
+    }
 }
 
 pub(super) fn extreme(d: &mut Decoder<'_, '_>, opcode: Opcode) -> Decoded {

@@ -2,9 +2,9 @@
 
 use std::ops::{BitAnd, BitOr, BitXor};
 
-use ptxemu_parser::ir::{Opcode, Type};
+use ptxemu_parser::ir::{Flag, Opcode, Type};
 
-use super::basic::resize;
+use super::basic::widened;
 use super::integer::alike;
 use crate::execute::{Context, Operands, Operation, Stop};
 use crate::lanes::{Affine, Class, Lanes, Mask, Shape, Simd};
@@ -40,6 +40,11 @@ pub(super) fn cnot(d: &mut Decoder<'_, '_>) -> Decoded {
 pub(crate) fn negate_predicate(d: &mut Decoder<'_, '_>, predicate: Value) -> Value {
     let truth = d.constant(true);
     combine(d, Opcode::Xor, [predicate, truth])
+}
+
+/// Takes one of `.and`, `.or` and `.xor` that are allowed, and gives the instruction of that name.
+pub(super) fn take_connective(d: &mut Decoder<'_, '_>, allowed: &[Flag]) -> Option<Opcode> {
+    Opcode::from_name(d.one_of(allowed)?.name())
 }
 
 /// `and`, `or` or else `xor`, of two values of any one class.
@@ -136,7 +141,7 @@ pub(super) fn shr(d: &mut Decoder<'_, '_>) -> Decoded {
         Some(exact.split(count, lanes.extent())?.0.shifted_right(count).into())
     }
     shift(d, |d, ty, [a, count]| {
-        let operands = [resize(d, a, (ty.bits(), ty.is_signed()), ty.bits().max(32)), count];
+        let operands = [widened(d, a, ty), count];
         match (ty.bits(), ty.is_signed()) {
             (64, false) => match wide_count(d, count) {
                 Some(count) => {

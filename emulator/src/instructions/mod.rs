@@ -3,6 +3,7 @@
 
 mod access;
 mod addresses;
+mod agent;
 mod asynchronous;
 mod atomic;
 mod barrier;
@@ -14,6 +15,7 @@ mod compare;
 mod control;
 mod convert;
 mod divide;
+mod fences;
 mod float;
 mod hints;
 mod integer;
@@ -21,7 +23,6 @@ mod logic;
 mod matrix;
 mod moves;
 mod packed;
-mod parameter;
 mod printf;
 mod runtime;
 mod special;
@@ -65,11 +66,8 @@ pub(crate) fn decode(d: &mut Decoder<'_, '_>) -> Decoded {
         Vadd | Vsub | Vabsdiff | Vmin | Vmax | Vshl | Vshr | Vset => video::scalar(d, opcode),
         Vmad => video::vmad(d),
 
-        Add | Sub | Mad if d.flag(Flag::Cc) => carry::chain(d, opcode, true),
-        Addc | Subc | Madc => {
-            let carries_out = d.flag(Flag::Cc);
-            carry::chain(d, opcode, carries_out)
-        }
+        Add | Sub | Mad if d.has(Flag::Cc) => carry::chain(d, opcode),
+        Addc | Subc | Madc => carry::chain(d, opcode),
         Add => integer::add(d),
         Sub => integer::sub(d),
         Mul => integer::mul(d),
@@ -109,7 +107,7 @@ pub(crate) fn decode(d: &mut Decoder<'_, '_>) -> Decoded {
         Ld | Ldu => access::load(d),
         St => access::store(d),
         Atom | Red => atomic::atomic(d, opcode),
-        Membar | Fence => access::fence(d),
+        Membar | Fence => fences::fence(d),
         Cvta => addresses::cvta(d),
         Isspacep => addresses::isspacep(d),
         Mapa => addresses::mapa(d),

@@ -2,7 +2,7 @@
 
 use ptxemu_parser::ir::Type;
 
-use super::basic::{add_constant, resize};
+use super::basic::{add_constant, resize_unsigned};
 use crate::execute::{Stop, scalar};
 use crate::lower::{Decoded, Decoder, Effect, Value, refuse};
 use crate::{FaultKind, limits};
@@ -58,7 +58,7 @@ fn reserve(d: &mut Decoder<'_, '_>, top: Value) {
 pub(super) fn alloca(d: &mut Decoder<'_, '_>) -> Decoded {
     let (ty, destination) = (d.type_in(ADDRESSES)?, d.operand()?);
     let size = d.source(ty)?;
-    let size = resize(d, size, (ty.bits(), false), 64);
+    let size = resize_unsigned(d, size, ty.bits(), 64);
     let align = d.optional_operand().map(|align| d.read(align, Type::U32)).transpose()?;
     let align = match align.map_or(Some(ALIGN.into()), |align| d.constant_bits(align)) {
         Some(align) if align.is_power_of_two() && align <= 1 << 23 => align as u32,
@@ -71,20 +71,20 @@ pub(super) fn alloca(d: &mut Decoder<'_, '_>) -> Decoded {
     let top = d.apply_scalar(end, [start, size]);
     reserve(d, top);
     d.assign(d.stack_top(), top);
-    let start = resize(d, start, (32, false), ty.bits());
+    let start = resize_unsigned(d, start, 32, ty.bits());
     d.write(destination, ty, start)
 }
 
 pub(super) fn save(d: &mut Decoder<'_, '_>) -> Decoded {
     let (ty, destination) = (d.type_in(ADDRESSES)?, d.operand()?);
-    let top = resize(d, d.stack_top(), (32, false), ty.bits());
+    let top = resize_unsigned(d, d.stack_top(), 32, ty.bits());
     d.write(destination, ty, top)
 }
 
 pub(super) fn restore(d: &mut Decoder<'_, '_>) -> Decoded {
     let ty = d.type_in(ADDRESSES)?;
     let saved = d.source(ty)?;
-    let top = resize(d, saved, (ty.bits(), false), 32);
+    let top = resize_unsigned(d, saved, ty.bits(), 32);
     d.assign(d.stack_top(), top);
     Ok(())
 }

@@ -93,10 +93,17 @@ impl Operation for Shuffle {
     }
 }
 
+/// Whose result a collective works out at a time.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Serves {
+    Lane,
+    Group,
+}
+
 /// A collective with a number and a predicate for results. `compute` gets the bits of the warp's first operand, the
-/// lanes that take part, and the lane that asks. Unless its result is `personal`, one call serves a whole group.
+/// lanes that take part, and the lane that asks.
 fn groupwise(
-    personal: bool,
+    serves: Serves,
     compute: impl Fn(&Row<u64>, u32, usize) -> (u32, bool) + Send + Sync + 'static,
 ) -> Box<dyn Handler> {
     scalar(move |cx, operands| {
@@ -109,7 +116,7 @@ fn groupwise(
             for lane in Bits(active) {
                 let group = members.get(warp, lane) & active;
                 let (number, truth) = match last {
-                    Some((same, result)) if same == group && !personal => result,
+                    Some((same, result)) if same == group && serves == Serves::Group => result,
                     _ => last.insert((group, compute(&values, group, lane))).1,
                 };
                 numbers[warp.index()][lane] = number;
@@ -173,7 +180,8 @@ impl Operation for Ballot {
 pub(super) fn match_(d: &mut Decoder<'_, '_>) -> Decoded {
     let (mode, ty) = (d.require(&[Flag::Any, Flag::All])?, d.type_in(&[Type::B32, Type::B64])?);
     let (destinations, value) = (d.operand_pair()?, d.source(ty)?);
-    let handler = groupwise(mode == Flag::Any, move |values, group, lane| {
+    let serves = if mode == Flag::Any { Serves::Lane } else { Serves::Group };
+    let handler = groupwise(serves, move |values, group, lane| {
         let alike = Bits(group)
             .filter(|&other| values[other] == values[lane])
             .fold(0, |alike, other| alike | 1 << other);
@@ -212,7 +220,7 @@ fn reduce(
     combine: impl Fn(u32, u32) -> u32 + Send + Sync + 'static,
 ) -> Decoded {
     let (destination, value) = (d.operand()?, d.source(ty)?);
-    let handler = groupwise(false, move |values, group, _| {
+    let handler = groupwise(Serves::Group, move |values, group, _| {
         (Bits(group).map(|lane| values[lane] as u32).reduce(&combine).map_or(0, &finish), false)
     });
     groupwise_into(d, handler, &[value], [destination, &Operand::Sink])
@@ -221,7 +229,8 @@ fn reduce(
 /// The lowest member is elected.
 pub(super) fn elect(d: &mut Decoder<'_, '_>) -> Decoded {
     let destinations = d.operand_pair()?;
-    let handler =
-        groupwise(true, |_, group, lane| (group.trailing_zeros(), group.trailing_zeros() as usize == lane));
+    let handler = groupwise(Serves::Lane, |_, group, lane| {
+        (group.trailing_zeros(), group.trailing_zeros() as usize == lane)
+    });
     groupwise_into(d, handler, &[], destinations.into())
 }

@@ -1,3 +1,5 @@
+//! The types that a tensor's elements can have.
+
 use ptxemu_parser::ir::Type;
 
 /// The type of a tensor's elements.
@@ -8,7 +10,7 @@ pub(crate) struct Element {
     pub flushes: bool,
 }
 
-/// In the order of `tensormap.replace`'s numbers.
+/// Each type and whether it flushes, in the order of `tensormap.replace`'s numbers.
 const ELEMENTS: [(Type, bool); 13] = {
     use Type::*;
     [

@@ -53,7 +53,8 @@ impl Argument {
         if let Some(Tiling { base, element, dims, strides, box_dims, swizzle, place }) =
             self.tensor_map.as_deref()
         {
-            let map = TensorMap::tiled(*element, resolve(*base), dims, strides, box_dims, *swizzle);
+            let map =
+                TensorMap::builder(*element, resolve(*base), dims, strides).swizzle(*swizzle).tiled(box_dims);
             let map = map.map_err(|error| place.error(error.to_string()))?;
             bytes[..TENSOR_MAP_SIZE].copy_from_slice(&map.to_bytes());
         }

@@ -3,19 +3,20 @@
 use ptxemu_parser::ir::{Flag, Type};
 use ptxemu_trace::{Access, Role};
 
-use super::agent::{Agent, Input, Inputs, Place};
 use super::delivery::{Delivery, need_cluster};
-use super::reduction::Reduction;
 use crate::FaultKind;
 use crate::execute::Stop;
-use crate::instructions::access::ignore_cache_hints;
+use crate::instructions::agent::{Agent, Input, Inputs, Place};
+use crate::instructions::atomic::Reduction;
+use crate::instructions::hints::ignore_cache_hints;
 use crate::lower::{Decoded, Decoder, refuse};
 use crate::memory::Aperture::{Cluster, Global, Shared};
 
 /// Sizes and addresses are multiples of this.
 const CHUNK: u32 = 16;
 
-pub(super) fn copy(d: &mut Decoder<'_, '_>, reduces: bool) -> Decoded {
+pub(super) fn copy(d: &mut Decoder<'_, '_>) -> Decoded {
+    let reduces = d.flag(Flag::Reduce);
     let (to_space, from_space, mut inputs) = (d.aperture()?, d.aperture()?, Inputs::default());
     let reduction = reduces.then(|| Reduction::take(d)).transpose()?;
     // The engine goes by the rank in the address, even if it is said to be `.shared::cta`.

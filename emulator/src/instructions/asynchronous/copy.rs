@@ -6,10 +6,10 @@ use std::sync::Arc;
 use ptxemu_parser::ir::{Flag, Operand, Type};
 use ptxemu_trace::{Access, Space, Transfer};
 
-use super::immediate;
 use crate::FaultKind;
 use crate::execute::{Context, Operands, Operation, Stop};
-use crate::instructions::access::ignore_cache_hints;
+use crate::instructions::basic::immediate;
+use crate::instructions::hints::ignore_cache_hints;
 use crate::lanes::{GANG_LANES, Mask, Simd, Slot, WARP};
 use crate::lower::{Decoded, Decoder, Effect, Value, refuse};
 use crate::memory::{AddressSlots, Addressing, Aperture, Plain, Request, Thread};
@@ -34,16 +34,11 @@ pub(super) fn copy(d: &mut Decoder<'_, '_>) -> Decoded {
     let inputs = from.with(&to.with(&[bytes_read]));
     let describe = move |cx: &Context<'_>, inputs: &[Slot], lane: usize, transfers: &mut Vec<Transfer>| {
         let from = AddressSlots::new(inputs, &from_form).of_lane(&cx.lanes, lane);
-        let to = AddressSlots::new(&inputs[3..], &to_form).of_lane(&cx.lanes, lane);
-        let (read, lane) = (size.min(cx.lanes.get(inputs[6], lane) as u32), (lane % WARP) as u32);
+        let to = AddressSlots::new(&inputs[ADDRESS..], &to_form).of_lane(&cx.lanes, lane);
+        let (read, lane) = (size.min(cx.lanes.get(inputs[2 * ADDRESS], lane) as u32), (lane % WARP) as u32);
         transfers.extend((read != 0).then(|| Transfer::new(lane, Space::Global, Access::Load, from, read)));
-        transfers.push(Transfer::new(
-            lane,
-            Space::Shared,
-            Access::Store,
-            Aperture::Shared.resolve(to).1,
-            size,
-        ));
+        let to = Aperture::Shared.resolve(to).1;
+        transfers.push(Transfer::new(lane, Space::Shared, Access::Store, to, size));
     };
     d.trace_transfers(Arc::new(describe), &inputs);
     d.emit(handler, Effect::Writes, &[], &inputs);
@@ -64,6 +59,9 @@ fn bytes_read(d: &mut Decoder<'_, '_>, size: u32) -> Decoded<Value> {
     }
 }
 
+/// The inputs that an address takes up.
+const ADDRESS: usize = 3;
+
 /// Copies a `T` for each lane. Its inputs are the source's address, the destination's in this form, and the number of
 /// bytes to read; zeros stand for the rest.
 struct Copy<T>(Addressing, PhantomData<T>);
@@ -73,8 +71,8 @@ impl<T: Plain + Default + Send + Sync> Operation for Copy<T> {
     fn run(&self, simd: impl Simd, cx: &mut Context<'_>, operands: &Operands) -> Result<(), Stop> {
         let (lanes, size, data) = (&cx.lanes, size_of::<T>() as u32, operands.data());
         let (mut whole, mut partial) = (Mask::ALL, Mask::NONE);
-        if lanes.uniform(data[3]) != Some(size.into()) {
-            let counts = lanes.source::<u32>(simd, data[3]);
+        if lanes.uniform(data[ADDRESS]) != Some(size.into()) {
+            let counts = lanes.source::<u32>(simd, data[ADDRESS]);
             for warp in lanes.warps() {
                 let (counts, mut all, mut none) = (counts.row(simd, warp), [0; WARP], [0; WARP]);
                 for lane in 0..WARP {
@@ -112,7 +110,7 @@ fn copy_parts(
     size: u32,
 ) -> Result<(), Stop> {
     lanes.lanes().try_for_each(|lane| {
-        let (count, mut bytes) = (cx.lanes.get(operands.data()[3], lane) as u32, [0; 16]);
+        let (count, mut bytes) = (cx.lanes.get(operands.data()[ADDRESS], lane) as u32, [0; 16]);
         if count > size {
             let message = format!("a copy of {size} bytes is told to read {count}");
             return Err(Stop::new(FaultKind::IllegalInstruction, lane, message));

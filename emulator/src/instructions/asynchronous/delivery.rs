@@ -1,10 +1,11 @@
 //! Where a copy into shared memory lands, and the mbarriers that hear of it.
 
 use ptxemu_parser::ir::{Flag, Type};
+use ptxemu_trace::{Access, Role};
 
-use super::agent::{Agent, Input, Inputs, Place, Pointer};
-use super::state::Mbarrier;
+use super::state::{Mbarrier, Reach, Signal};
 use crate::execute::Stop;
+use crate::instructions::agent::{Agent, Input, Inputs, Place, Pointer};
 use crate::lanes::Bits;
 use crate::lower::{Decoded, Decoder};
 use crate::memory::Aperture;
@@ -43,7 +44,7 @@ impl Delivery {
         mut write: impl FnMut(Place) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
         let (target, barrier) = (self.target(agent), agent.place(self.barrier));
-        let mut deliver = |target| write(target).and_then(|()| agent.complete(barrier, target, bytes));
+        let mut deliver = |target| write(target).and_then(|()| complete(agent, barrier, target, bytes));
         let Some(blocks) = self.blocks else { return deliver(target) };
         let (mask, size) = (u32::from(agent.get(blocks) as u16), agent.cx.memory.shared.blocks());
         if mask >> size != 0 {
@@ -56,6 +57,19 @@ impl Delivery {
     pub(super) fn target(self, agent: &Agent<'_, '_>) -> Place {
         agent.place(self.target)
     }
+}
+
+/// Tells an mbarrier that bytes have come. It is the one at that offset in the block that got them, whichever block
+/// its address names.
+fn complete(agent: &Agent<'_, '_>, barrier: Place, target: Place, bytes: u32) -> Result<(), Stop> {
+    let barrier = barrier.in_block(target.rank());
+    agent.list(barrier, Mbarrier::BYTES, Access::Atomic, Role::Mbarrier { bytes });
+    if !agent.only_lists() {
+        let request = Mbarrier::request(barrier.aperture, Access::Atomic);
+        let barrier = Mbarrier::at(&agent.cx.memory, request, Reach::Cluster, barrier.address, agent.lane)?;
+        barrier.signal(Signal { transactions: -i64::from(bytes), ..Signal::default() })?;
+    }
+    Ok(())
 }
 
 /// What goes from one block's shared memory to another's faults outside a cluster, even if the blocks are the same.

@@ -3,9 +3,10 @@
 use ptxemu_parser::ir::{Flag, Type};
 use ptxemu_trace::{Access, Role};
 
-use super::agent::Inputs;
-use super::{immediate, refuse_blackwell};
+use super::refuse_blackwell;
 use crate::TensorMap;
+use crate::instructions::agent::Inputs;
+use crate::instructions::basic::immediate;
 use crate::lanes::WARP;
 use crate::lower::{Decoded, Decoder, refuse};
 use crate::memory::Aperture;
@@ -55,7 +56,7 @@ fn replace(d: &mut Decoder<'_, '_>) -> Decoded {
     }
     let value = inputs.add(value);
     inputs.emit(d, move |agent| {
-        agent.change((agent.place(map), MAP_BYTES), Access::Store, |map| {
+        agent.change(agent.place(map), MAP_BYTES, Access::Store, |map| {
             field.encode(agent.get(value), |at, bytes| map.write_bytes(at, bytes));
         })
     })

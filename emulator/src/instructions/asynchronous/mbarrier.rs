@@ -4,7 +4,7 @@ use ptxemu_parser::ir::{Flag, Operand, Type};
 use ptxemu_trace::Access;
 
 use super::crowds::{Answers, each_crowd, parts};
-use super::state::{Mbarrier, Misuse, Signal, State};
+use super::state::{Mbarrier, Misuse, Reach, Signal, State};
 use crate::execute::{Stop, scalar};
 use crate::lanes::{Class, Lane, Mask, Portable};
 use crate::lower::{Decoded, Decoder, Effect, Value, refuse};
@@ -34,9 +34,10 @@ struct Arrival {
 }
 
 pub(in crate::instructions) fn mbarrier(d: &mut Decoder<'_, '_>) -> Decoded {
-    d.forbid_packs();
     use Flag::*;
+    d.forbid_packs();
     d.type_in(&[Type::B64])?;
+    // `.expect_tx` names the operation only where it doesn't go with an arrival.
     let name = match d.one_of(&[Arrive, ArriveDrop]) {
         Some(arrival) => arrival,
         None => d.require(&[Init, Inval, ExpectTx, CompleteTx, TestWait, TryWait, PendingCount, Arrive])?,
@@ -68,7 +69,7 @@ pub(in crate::instructions) fn mbarrier(d: &mut Decoder<'_, '_>) -> Decoded {
         }
         _ => d.source(Type::U32)?,
     };
-    let state = update(d, action, (aperture, place), operand)?;
+    let state = update(d, action, aperture, place, operand)?;
     d.write(destination, Type::B64, state)
 }
 
@@ -77,20 +78,20 @@ pub(super) fn arrive_after_copies(d: &mut Decoder<'_, '_>) -> Decoded {
     let (_, _, aperture) = (d.require(&[Flag::Arrive])?, d.type_in(&[Type::B64])?, d.aperture()?);
     let action = if d.flag(Flag::Noinc) { Action::Arrive(Arrival::default()) } else { Action::Touch };
     let (place, one) = (d.operand()?, d.constant(1u32));
-    update(d, action, (aperture, place), one).map(drop)
+    update(d, action, aperture, place, one).map(drop)
 }
 
-fn check_aperture(aperture: Aperture, remote: bool) -> Decoded {
+fn check_aperture(aperture: Aperture, reach: Reach) -> Decoded {
     match aperture {
         Aperture::Generic | Aperture::Shared => Ok(()),
-        Aperture::Cluster if remote => Ok(()),
+        Aperture::Cluster if reach == Reach::Cluster => Ok(()),
         _ => refuse("this operation can't reach an mbarrier in that state space"),
     }
 }
 
 /// A `try_wait` gives up at once, as it may.
 fn wait(d: &mut Decoder<'_, '_>, name: Flag, aperture: Aperture) -> Decoded {
-    check_aperture(aperture, false)?;
+    check_aperture(aperture, Reach::OwnBlock)?;
     let (destination, place) = (d.operand()?, d.operand()?);
     let awaits_odd = if d.flag(Flag::Parity) {
         d.source(Type::U32).map(|parity| d.apply(|parity: u32| parity & 1 != 0, [parity]))?
@@ -105,7 +106,8 @@ fn wait(d: &mut Decoder<'_, '_>, name: Flag, aperture: Aperture) -> Decoded {
     let handler = scalar(move |cx, operands| {
         let mut odd = Mask::NONE;
         each_crowd(cx, operands, |crowd, address, _| {
-            let state = Mbarrier::at(&cx.memory, (request, false), address, crowd.first())?.state()?;
+            let state =
+                Mbarrier::at(&cx.memory, request, Reach::OwnBlock, address, crowd.first())?.state()?;
             odd |= if state.odd { crowd } else { Mask::NONE };
             Ok(())
         })?;
@@ -131,21 +133,22 @@ fn wait(d: &mut Decoder<'_, '_>, name: Flag, aperture: Aperture) -> Decoded {
 fn update(
     d: &mut Decoder<'_, '_>,
     action: Action,
-    (aperture, place): (Aperture, &Operand),
+    aperture: Aperture,
+    place: &Operand,
     operand: Value,
 ) -> Decoded<Value> {
-    let (access, remote) = match action {
-        Action::Init | Action::Invalidate => (Access::Store, false),
-        Action::Touch | Action::Arrive(Arrival { answers: true, .. }) => (Access::Atomic, false),
-        _ => (Access::Atomic, true),
+    let (access, reach) = match action {
+        Action::Init | Action::Invalidate => (Access::Store, Reach::OwnBlock),
+        Action::Touch | Action::Arrive(Arrival { answers: true, .. }) => (Access::Atomic, Reach::OwnBlock),
+        _ => (Access::Atomic, Reach::Cluster),
     };
-    check_aperture(aperture, remote)?;
+    check_aperture(aperture, reach)?;
     let (address, request) = (d.address(place, aperture)?, Mbarrier::request(aperture, access));
     d.trace_access(&address, request, !0);
     let handler = scalar(move |cx, operands| {
         let mut answers = Answers::default();
         each_crowd(cx, operands, |crowd, address, operand| {
-            let barrier = Mbarrier::at(&cx.memory, (request, remote), address, crowd.first())?;
+            let barrier = Mbarrier::at(&cx.memory, request, reach, address, crowd.first())?;
             action.serve(&barrier, operand as u32, crowd, &mut answers)
         })?;
         answers.write(cx, operands);

@@ -66,6 +66,7 @@ impl State {
             odd: bits >> PHASE_AT != 0,
             expected: count(EXPECTED_AT),
             pending: count(PENDING_AT),
+            // It has 21 bits, with a sign.
             transactions: -(((bits >> TRANSACTIONS_AT) as i32) << 11 >> 11),
         }
     }
@@ -117,6 +118,13 @@ impl fmt::Display for Misuse {
     }
 }
 
+/// Whose mbarriers an operation works on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reach {
+    OwnBlock,
+    Cluster,
+}
+
 /// An mbarrier whose address passed its checks, as one thread reaches it.
 pub(super) struct Mbarrier<'a> {
     place: Checked<'a>,
@@ -127,10 +135,10 @@ pub(super) struct Mbarrier<'a> {
 impl<'a> Mbarrier<'a> {
     pub(super) const BYTES: u32 = 8;
 
-    /// `remote` says whether it may be another block's.
     pub(super) fn at(
         memory: &'a Memory<'_>,
-        (request, remote): (Request, bool),
+        request: Request,
+        reach: Reach,
         address: u64,
         lane: usize,
     ) -> Result<Self, Stop> {
@@ -140,7 +148,7 @@ impl<'a> Mbarrier<'a> {
             return Err(fault(within, lane, &Misuse::NotShared));
         }
         let place = memory.check(request, address, Thread::without_stack(lane))?;
-        if !remote && request.aperture != Aperture::Shared && rank != memory.rank {
+        if reach == Reach::OwnBlock && request.aperture != Aperture::Shared && rank != memory.rank {
             return Err(fault(within, lane, &Misuse::Remote(rank)));
         }
         Ok(Self { place, address: within, lane })

@@ -3,11 +3,11 @@
 use ptxemu_parser::ir::{Flag, Opcode, Operand, Type};
 use ptxemu_trace::{Access, Space};
 
-use super::agent::{Agent, Inputs, Place};
 use super::delivery::{Delivery, need_cluster};
-use super::immediate;
-use super::reduction::Reduction;
 use crate::execute::Stop;
+use crate::instructions::agent::{Agent, Inputs, Place};
+use crate::instructions::atomic::Reduction;
+use crate::instructions::basic::immediate;
 use crate::lower::{Decoded, Decoder, Width, refuse};
 use crate::memory::Aperture;
 
@@ -59,7 +59,7 @@ pub(in crate::instructions) fn clear(d: &mut Decoder<'_, '_>) -> Decoded {
         }
         size => {
             need_shared(agent, agent.place(to))?;
-            agent.change((agent.place(to), size as u32), Access::Store, |to| {
+            agent.change(agent.place(to), size as u32, Access::Store, |to| {
                 to.write_bytes(0, &vec![0; size as usize])
             })
         }

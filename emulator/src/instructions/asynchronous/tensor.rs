@@ -3,12 +3,13 @@
 use ptxemu_parser::ir::{Flag, Operand, Type};
 use ptxemu_trace::{Access, Role, Space};
 
-use super::agent::{Agent, Input, Inputs, Place, Pointer};
 use super::delivery::Delivery;
-use super::reduction::Reduction;
 use crate::TensorMap;
 use crate::execute::Stop;
-use crate::instructions::access::ignore_cache_hints;
+use crate::instructions::agent::{Agent, Input, Inputs, Place, Pointer};
+use crate::instructions::atomic::Reduction;
+use crate::instructions::basic::require_nth;
+use crate::instructions::hints::ignore_cache_hints;
 use crate::lower::{Decoded, Decoder, Width, refuse};
 use crate::memory::Aperture::{self, Cluster, Generic, Global, Shared};
 use crate::tensor_map::{Corner, Element, MOST_RANK, Rows, Tensor};
@@ -17,12 +18,13 @@ const MAP_ALIGN: u32 = 64;
 const BOX_ALIGN: u32 = 128;
 const ROW_ALIGN: u32 = 16;
 
-pub(super) fn copy(d: &mut Decoder<'_, '_>, reduces: bool) -> Decoded {
+pub(super) fn copy(d: &mut Decoder<'_, '_>) -> Decoded {
+    let reduces = d.flag(Flag::Reduce);
     let mut inputs = Inputs::default();
     match (d.aperture()?, d.aperture()?) {
         (Cluster | Shared, Global) if !reduces => {
             let (to, mut source) =
-                (inputs.pointer(d, Cluster, BOX_ALIGN)?, Indexed::take(d, &mut inputs, false)?);
+                (inputs.pointer(d, Cluster, BOX_ALIGN)?, Indexed::take(d, &mut inputs, Access::Load)?);
             let delivery = Delivery::take(d, &mut inputs, to, Cluster)?;
             source.take_offsets(d, &mut inputs)?;
             let delivery = delivery.or_multicast(d, &mut inputs)?;
@@ -34,7 +36,7 @@ pub(super) fn copy(d: &mut Decoder<'_, '_>, reduces: bool) -> Decoded {
             d.require(&[Flag::BulkGroup])?;
             let operation = reduces.then(|| Reduction::take_operation(d)).transpose()?;
             let (target, from) =
-                (Indexed::take(d, &mut inputs, true)?, inputs.pointer(d, Shared, BOX_ALIGN)?);
+                (Indexed::take(d, &mut inputs, Access::Store)?, inputs.pointer(d, Shared, BOX_ALIGN)?);
             ignore_cache_hints(d)?;
             inputs.emit(d, move |agent| {
                 target.open(agent, |tensor, rows| store(agent, tensor, rows, agent.place(from), operation))
@@ -47,7 +49,7 @@ pub(super) fn copy(d: &mut Decoder<'_, '_>, reduces: bool) -> Decoded {
 /// It moves nothing, but faults on a bad map or coordinate as a load does.
 pub(super) fn prefetch(d: &mut Decoder<'_, '_>) -> Decoded {
     let (_, _, mut inputs) = (d.require(&[Flag::L2])?, d.aperture()?, Inputs::default());
-    let mut source = Indexed::take(d, &mut inputs, false)?;
+    let mut source = Indexed::take(d, &mut inputs, Access::Load)?;
     source.take_offsets(d, &mut inputs)?;
     ignore_cache_hints(d)?;
     inputs.emit(d, move |agent| source.open(agent, |_, _| Ok(())))
@@ -63,11 +65,9 @@ struct Indexed {
 }
 
 impl Indexed {
-    fn take(d: &mut Decoder<'_, '_>, inputs: &mut Inputs, stores: bool) -> Decoded<Self> {
+    fn take(d: &mut Decoder<'_, '_>, inputs: &mut Inputs, access: Access) -> Decoded<Self> {
         use Flag::{Dim1, Dim2, Dim3, Dim4, Dim5, Im2col, Im2colNoOffs, Tile};
-        let ranks = [Dim1, Dim2, Dim3, Dim4, Dim5];
-        let rank = d.require(&ranks)?;
-        let rank = ranks.iter().take_while(|&&other| other != rank).count() + 1;
+        let (rank, stores) = (require_nth(d, &[Dim1, Dim2, Dim3, Dim4, Dim5])? + 1, access == Access::Store);
         let im2col = !d.flag(Tile) && d.flag(if stores { Im2colNoOffs } else { Im2col });
         if im2col && rank < 3 {
             return refuse("im2col mode needs at least 3 dimensions");
@@ -142,8 +142,8 @@ fn store(
 ) -> Result<(), Stop> {
     let Element { ty, flushes } = tensor.element;
     let lacking = |operation| agent.illegal(format!("there is no `.{operation}` for a tensor of `.{ty}`"));
-    let reduction =
-        operation.map(|it| Reduction::new(it, ty, flushes).ok_or_else(|| lacking(it))).transpose()?;
+    let reduction = operation.map(|it| Reduction::new(it, ty).ok_or_else(|| lacking(it))).transpose()?;
+    let reduction = reduction.map(|it| it.flushing_if(flushes));
     let mut image = vec![0; rows.extent()];
     for part in rows.footprint(from.address) {
         let place = agent.within(from, part.start, Access::Load)?;

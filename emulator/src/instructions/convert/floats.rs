@@ -5,7 +5,7 @@
 use ptxemu_parser::ir::Type;
 
 use super::Conversion;
-use crate::instructions::basic::resize;
+use crate::instructions::basic::widened;
 use crate::instructions::float::Half;
 use crate::lanes::Class;
 use crate::lower::{Decoded, Decoder, Hasty, Value, refuse};
@@ -16,7 +16,7 @@ use crate::numeric::{Direction, Format};
 pub(super) fn from_integer(d: &mut Decoder<'_, '_>, conversion: Conversion, value: Value) -> Decoded<Value> {
     let (Conversion { to, from, .. }, direction) = (conversion, conversion.direction()?);
     let (bits, signed) = (from.bits(), from.is_signed());
-    let (value, nearest) = (resize(d, value, (bits, signed), bits.max(32)), direction == Direction::Nearest);
+    let (value, nearest) = (widened(d, value, from), direction == Direction::Nearest);
     let whole = move |a: u64| if signed { i128::from(a as i64) } else { a.into() };
     let to_odd_f64 = |d: &mut Decoder<'_, '_>| match from {
         Type::U64 | Type::S64 => d.apply_scalar(move |a: u64| integer_to_odd(whole(a)), [value]),

@@ -4,7 +4,7 @@ use ptxemu_parser::ir::{Flag, Type};
 
 use super::Conversion;
 use super::floats::{to_f32, to_whole};
-use crate::instructions::basic::{range, resize};
+use crate::instructions::basic::{range, resize, widened};
 use crate::lower::{Decoded, Decoder, Value, refuse};
 use crate::numeric::Direction;
 use crate::numeric::double::low_word;
@@ -17,7 +17,7 @@ pub(super) fn between(d: &mut Decoder<'_, '_>, conversion: Conversion, value: Va
         return Ok(resize(d, value, (from.bits(), from.is_signed()), to.bits()));
     }
     let (bits, signed) = (from.bits().max(32), from.is_signed());
-    let value = resize(d, value, (from.bits(), signed), bits);
+    let value = widened(d, value, from);
     let (wanted, possible) = (range(to.bits(), to.is_signed()), range(from.bits(), signed));
     let (least, greatest) = (wanted.0.max(possible.0), wanted.1.min(possible.1));
     if (least, greatest) == possible {

@@ -3,6 +3,7 @@
 use ptxemu_trace::Access;
 
 use super::{Answer, Call, Code, Failure, launches};
+use crate::lanes::WARP;
 use crate::memory::{Aperture, Request};
 use crate::{FaultKind, limits};
 
@@ -64,24 +65,22 @@ fn string(call: &Call<'_, '_>, text: &'static str) -> Answer {
 pub(super) fn attribute(call: &Call<'_, '_>) -> Answer {
     let reserved = u64::from(limits::RESERVED_SHARED_BYTES);
     let value = match call.arguments[1] as usize {
-        1 => limits::BLOCK_THREADS,
-        nth @ 2..=4 => <[u32; 3]>::from(limits::BLOCK)[nth - 2].into(),
-        nth @ 5..=7 => <[u32; 3]>::from(limits::GRID)[nth - 5].into(),
-        8 => limits::DEFAULT_SHARED_BYTES,
-        9 => limits::CONST_BYTES,
-        10 => crate::lanes::WARP as u64,
-        // Registers, of a block and of a multiprocessor.
-        12 | 82 => 64 << 10,
-        16 => limits::MULTIPROCESSORS,
-        39 => limits::MULTIPROCESSOR_WARPS * crate::lanes::WARP as u64,
-        // The compute capability.
-        75 => 9,
-        76 => 0,
-        81 => limits::SHARED_BYTES + reserved,
-        97 => limits::SHARED_BYTES,
-        106 => limits::MULTIPROCESSOR_BLOCKS,
-        111 => reserved,
-        149.. => return Err(Failure::Code(Code::InvalidValue)),
+        1 => limits::BLOCK_THREADS, // MaxThreadsPerBlock
+        nth @ 2..=4 => <[u32; 3]>::from(limits::BLOCK)[nth - 2].into(), // MaxBlockDimX to Z
+        nth @ 5..=7 => <[u32; 3]>::from(limits::GRID)[nth - 5].into(), // MaxGridDimX to Z
+        8 => limits::DEFAULT_SHARED_BYTES, // MaxSharedMemoryPerBlock
+        9 => limits::CONST_BYTES,   // TotalConstantMemory
+        10 => WARP as u64,          // WarpSize
+        12 | 82 => 64 << 10,        // MaxRegistersPerBlock and PerMultiprocessor
+        16 => limits::MULTIPROCESSORS, // MultiProcessorCount
+        39 => limits::MULTIPROCESSOR_WARPS * WARP as u64, // MaxThreadsPerMultiProcessor
+        75 => 9,                    // ComputeCapabilityMajor
+        76 => 0,                    // ComputeCapabilityMinor
+        81 => limits::SHARED_BYTES + reserved, // MaxSharedMemoryPerMultiprocessor
+        97 => limits::SHARED_BYTES, // MaxSharedMemoryPerBlockOptin
+        106 => limits::MULTIPROCESSOR_BLOCKS, // MaxBlocksPerMultiprocessor
+        111 => reserved,            // ReservedSharedMemoryPerBlock
+        149.. => return Err(Failure::Code(Code::InvalidValue)), // Past the last
         other => return Err(unknown(call, format!("device attribute {other}"))),
     };
     call.give((value as u32).to_le_bytes())

@@ -6,10 +6,15 @@ use ptxemu_trace::Role;
 use super::{Target, Vector, axes, place, texture};
 use crate::FaultKind;
 use crate::execute::Stop;
-use crate::instructions::asynchronous::{Agent, Input, Inputs};
+use crate::instructions::agent::{Agent, Input, Inputs};
+use crate::instructions::basic::require_nth;
 use crate::lower::{Decoded, Decoder, Width, refuse};
 use crate::numeric::Format;
 use crate::texture::{Detail, Image, Layout, Lookup, Texel, Texture};
+
+/// The low bits of an offset that count.
+const TEX_OFFSET_BITS: u32 = 4;
+const TLD4_OFFSET_BITS: u32 = 6;
 
 pub(in crate::instructions) fn tex(d: &mut Decoder<'_, '_>) -> Decoded {
     let (mode, mut inputs) = (d.one_of(&[Flag::Base, Flag::Level, Flag::Grad]), Inputs::default());
@@ -22,14 +27,14 @@ pub(in crate::instructions) fn tex(d: &mut Decoder<'_, '_>) -> Decoded {
         Vector::read(d, &mut inputs, operand, Type::F32, axes(target.geometry))
     };
     let gradients = if mode == Some(Flag::Grad) { Some([gradient()?, gradient()?]) } else { None };
-    let source = Source::take(d, &mut inputs, target, 4)?;
+    let source = Source::take(d, &mut inputs, target, TEX_OFFSET_BITS)?;
     if ty == Type::F32 {
         return results.emit(d, inputs, move |agent| source.sample(agent, level, gradients.as_ref()));
     } else if gradients.is_some() || source.target.geometry.is_cube() {
         return refuse("this form needs `.f32` coordinates");
     }
     results.emit(d, inputs, move |agent| {
-        let Some(texture) = source.open(agent, true)? else { return Ok([0; 4]) };
+        let Some(texture) = source.open(agent)? else { return Ok([0; 4]) };
         let lookup = source.lookup(agent, source.target.coordinates.integers(agent));
         let level = level.map(|level| agent.get(level) as u32);
         texture.fetch(&lookup, level, |address| read(agent, &texture.image, address))
@@ -37,17 +42,15 @@ pub(in crate::instructions) fn tex(d: &mut Decoder<'_, '_>) -> Decoded {
 }
 
 pub(in crate::instructions) fn tld4(d: &mut Decoder<'_, '_>) -> Decoded {
-    let (components, mut inputs) = ([Flag::R, Flag::G, Flag::B, Flag::A], Inputs::default());
-    let component = d.require(&components)?;
-    let component = components.iter().take_while(|&&other| other != component).count();
+    let (component, mut inputs) = (require_nth(d, &[Flag::R, Flag::G, Flag::B, Flag::A])?, Inputs::default());
     let (results, ty) = (Results::take(d, &[Type::U32, Type::S32, Type::F32])?, d.type_in(&[Type::F32])?);
     let target = Target::take(d, &mut inputs, ty)?;
     if target.geometry.rank() != 2 {
         return refuse("it gathers only from planes and cubes");
     }
-    let source = Source::take(d, &mut inputs, target, 6)?;
+    let source = Source::take(d, &mut inputs, target, TLD4_OFFSET_BITS)?;
     results.emit(d, inputs, move |agent| {
-        let Some(texture) = source.open(agent, false)? else { return Ok([0; 4]) };
+        let Some(texture) = source.open(agent)? else { return Ok([0; 4]) };
         let lookup = source.lookup(agent, source.target.coordinates.floats(agent));
         texture.gather(&lookup, component, |address| read(agent, &texture.image, address))
     })
@@ -57,7 +60,6 @@ pub(in crate::instructions) fn tld4(d: &mut Decoder<'_, '_>) -> Decoded {
 struct Source {
     target: Target,
     offsets: Vector,
-    /// The low bits of an offset that count.
     offset_bits: u32,
 }
 
@@ -79,11 +81,11 @@ impl Source {
     }
 
     /// `None` if the instruction's geometry doesn't suit the texture: the GPU then gives zeros.
-    fn open<'a>(&self, agent: &Agent<'a, '_>, by_index: bool) -> Result<Option<&'a Texture>, Stop> {
+    fn open<'a>(&self, agent: &Agent<'a, '_>) -> Result<Option<&'a Texture>, Stop> {
         use Layout::*;
         let texture = texture(agent, self.target.handle)?;
         let suits = match (self.target.geometry, texture.image.layout) {
-            (OneD | LayeredOneD, layout) if by_index => matches!(layout, Buffer | LayeredOneD),
+            (OneD | LayeredOneD, layout) if self.target.by_index => matches!(layout, Buffer | LayeredOneD),
             (OneD | TwoD | LayeredTwoD, layout) => matches!(layout, OneD | TwoD | LayeredTwoD),
             (geometry, layout) => geometry == layout || geometry.is_cube() && layout.is_cube(),
         };
@@ -106,7 +108,7 @@ impl Source {
         level: Option<Input>,
         gradients: Option<&[Vector; 2]>,
     ) -> Result<Texel, Stop> {
-        let Some(texture) = self.open(agent, false)? else { return Ok([0; 4]) };
+        let Some(texture) = self.open(agent)? else { return Ok([0; 4]) };
         let lookup = self.lookup(agent, self.target.coordinates.floats(agent));
         let detail = match (level, gradients) {
             (Some(level), _) => Detail::Level(f32::from_bits(agent.get(level) as u32)),
@@ -154,7 +156,7 @@ impl<'s> Results<'s> {
         fetch: impl Fn(&Agent<'_, '_>) -> Result<Texel, Stop> + Send + Sync + 'static,
     ) -> Decoded {
         let (ty, half) = (self.ty, |bits| Format::F16.nearest(f32::from_bits(bits)));
-        let values = inputs.load(d, (ty, self.count), move |agent| {
+        let values = inputs.load(d, ty, self.count, move |agent| {
             let texel @ [r, g, b, a] = fetch(agent)?;
             let words = match ty {
                 Type::F16 => texel.map(half),

@@ -11,7 +11,7 @@ use ptxemu_parser::ir::{Flag, Operand, Type};
 pub(super) use query::query;
 pub(super) use surface::{suld, sured, sust};
 
-use super::asynchronous::{Agent, Input, Inputs, Place};
+use super::agent::{Agent, Input, Inputs, Place};
 use crate::execute::Stop;
 use crate::lower::{Decoded, Decoder, Width, refuse};
 use crate::memory::Aperture;
@@ -23,6 +23,8 @@ struct Target {
     handle: Input,
     layer: Option<Input>,
     coordinates: Vector,
+    /// Whether the coordinates are integers.
+    by_index: bool,
 }
 
 impl Target {
@@ -52,7 +54,7 @@ impl Target {
             false => None,
         };
         let coordinates = Vector::read(d, inputs, &Operand::Vector(parts), ty, axes(geometry))?;
-        Ok(Self { geometry, handle, layer, coordinates })
+        Ok(Self { geometry, handle, layer, coordinates, by_index: ty == Type::S32 })
     }
 
     fn layer(&self, agent: &Agent<'_, '_>) -> u32 {

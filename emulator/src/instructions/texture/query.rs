@@ -3,7 +3,7 @@
 use ptxemu_parser::ir::{AddressBase, Flag, Opcode, Operand, Selector, Symbol, Type};
 
 use super::{read_handle, surface, texture};
-use crate::instructions::asynchronous::Inputs;
+use crate::instructions::agent::Inputs;
 use crate::lower::{Decoded, Decoder, refuse};
 use crate::texture::{Image, Layout};
 
@@ -24,7 +24,7 @@ pub(in crate::instructions) fn query(d: &mut Decoder<'_, '_>, opcode: Opcode) ->
     };
     let handle = read_handle(d, &mut inputs, &handle)?;
     let level = (!is_surface && d.flag(Flag::Level)).then(|| inputs.number(d, Type::S32)).transpose()?;
-    let values = inputs.load(d, (ty, 1), move |agent| {
+    let values = inputs.load(d, ty, 1, move |agent| {
         let size = match is_surface {
             true => surface_size(surface(agent, handle)?),
             false => {

@@ -6,7 +6,8 @@ use ptxemu_trace::Role;
 use super::{Target, place, surface};
 use crate::FaultKind;
 use crate::execute::Stop;
-use crate::instructions::asynchronous::{Agent, Input, Inputs, Place, Reduction};
+use crate::instructions::agent::{Agent, Input, Inputs, Place};
+use crate::instructions::atomic::Reduction;
 use crate::lower::{Decoded, Decoder, Width, refuse};
 use crate::texture::Image;
 
@@ -17,7 +18,7 @@ pub(in crate::instructions) fn suld(d: &mut Decoder<'_, '_>) -> Decoded {
     d.ignore(&[Flag::Ca, Flag::Cg, Flag::Cs, Flag::Cv]);
     let ((ty, count), destination, mut inputs) = (take_vector(d, &BITS)?, d.operand()?, Inputs::default());
     let (spot, each) = (Spot::take(d, &mut inputs, &[Flag::B])?, ty.bytes() as usize);
-    let values = inputs.load(d, (ty, count), move |agent| {
+    let values = inputs.load(d, ty, count, move |agent| {
         let (size, mut values) = ((each * count) as u32, [[0; 8]; 4]);
         if let Some(place) = spot.find(agent, surface(agent, spot.target.handle)?, size)? {
             let bytes = agent.read(place, size, Role::Data)?;
@@ -62,7 +63,7 @@ pub(in crate::instructions) fn sured(d: &mut Decoder<'_, '_>) -> Decoded {
         B64 if spot.is_scaled => [U64, if operation == Add { U64 } else { S64 }],
         _ => [ty; 2],
     };
-    let [Some(unsigned), Some(signed)] = types.map(|ty| Reduction::new(operation, ty, false)) else {
+    let [Some(unsigned), Some(signed)] = types.map(|ty| Reduction::new(operation, ty)) else {
         return refuse(format!("`.{ty}` has no `.{operation}` here"));
     };
     let value = inputs.number(d, ty)?;

@@ -1,4 +1,6 @@
-//! Does one thread's copy, or lists what it would touch. Both run the same code, so events can't stray from the truth.
+//! For instructions that are done a thread at a time: copies, textures and the like.
+//!
+//! An [`Agent`] does one thread's accesses, or lists them. Both run the same code, so events can't stray from the truth.
 
 use std::array::from_fn;
 use std::cell::RefCell;
@@ -8,8 +10,7 @@ use ptxemu_parser::ir::{Operand, Type};
 use ptxemu_trace::address::CLUSTER_RANK_SHIFT;
 use ptxemu_trace::{Access, Role, Space, Transfer};
 
-use super::reduction::Reduction;
-use super::state::{Mbarrier, Signal};
+use super::atomic::Reduction;
 use crate::FaultKind;
 use crate::execute::{Context, Handler, Stop, scalar};
 use crate::lanes::{Class, GANG_LANES, Slot, WARP};
@@ -18,7 +19,7 @@ use crate::memory::{Aperture, Checked, Request, Thread};
 
 /// An address, and the alignment that the instruction demands of it.
 #[derive(Clone, Copy)]
-pub(in crate::instructions) struct Place {
+pub(super) struct Place {
     pub aperture: Aperture,
     pub address: u64,
     pub align: u32,
@@ -42,29 +43,33 @@ impl Place {
 
 /// Gathers an instruction's operands as it is decoded.
 #[derive(Default)]
-pub(in crate::instructions) struct Inputs(Vec<Value>);
+pub(super) struct Inputs(Vec<Value>);
 
 /// Stands for an operand, which an [`Agent`] can read.
 #[derive(Clone, Copy)]
-pub(in crate::instructions) struct Input(usize);
+pub(super) struct Input(usize);
 
 /// Stands for an operand in brackets.
 #[derive(Clone, Copy)]
-pub(in crate::instructions) struct Pointer(Input, Aperture, u32);
+pub(super) struct Pointer {
+    address: Input,
+    aperture: Aperture,
+    align: u32,
+}
 
 impl Inputs {
-    pub(in crate::instructions) fn add(&mut self, value: Value) -> Input {
+    pub(super) fn add(&mut self, value: Value) -> Input {
         self.0.push(value);
         Input(self.0.len() - 1)
     }
 
     /// Takes the next operand.
-    pub(in crate::instructions) fn number(&mut self, d: &mut Decoder<'_, '_>, ty: Type) -> Decoded<Input> {
+    pub(super) fn number(&mut self, d: &mut Decoder<'_, '_>, ty: Type) -> Decoded<Input> {
         d.source(ty).map(|value| self.add(value))
     }
 
     /// Takes the next operand as an address with that alignment.
-    pub(in crate::instructions) fn pointer(
+    pub(super) fn pointer(
         &mut self,
         d: &mut Decoder<'_, '_>,
         aperture: Aperture,
@@ -74,18 +79,18 @@ impl Inputs {
         self.pointer_from(d, operand, aperture, align)
     }
 
-    pub(in crate::instructions) fn pointer_from(
+    pub(super) fn pointer_from(
         &mut self,
         d: &mut Decoder<'_, '_>,
         operand: &Operand,
         aperture: Aperture,
         align: u32,
     ) -> Decoded<Pointer> {
-        d.pointer(operand, aperture).map(|value| Pointer(self.add(value), aperture, align))
+        d.pointer(operand, aperture).map(|value| Pointer { address: self.add(value), aperture, align })
     }
 
     /// Ends the decoding: each thread does `work` in turn.
-    pub(in crate::instructions) fn emit(self, d: &mut Decoder<'_, '_>, work: impl Work) -> Decoded {
+    pub(super) fn emit(self, d: &mut Decoder<'_, '_>, work: impl Work) -> Decoded {
         let handler = self.handler(d, Arc::new(work));
         d.emit(handler, Effect::Writes, &[], &self.0);
         Ok(())
@@ -99,10 +104,11 @@ impl Inputs {
     }
 
     /// Ends the decoding of an instruction that writes no memory, and gives up to four results of one type.
-    pub(in crate::instructions) fn load(
+    pub(super) fn load(
         self,
         d: &mut Decoder<'_, '_>,
-        (ty, count): (Type, usize),
+        ty: Type,
+        count: usize,
         work: impl Fn(&Agent<'_, '_>) -> Result<[u64; 4], Stop> + Send + Sync + 'static,
     ) -> Values {
         let work = Arc::new(work);
@@ -138,16 +144,14 @@ impl Inputs {
     }
 }
 
-pub(in crate::instructions) trait Work:
-    Fn(&Agent<'_, '_>) -> Result<(), Stop> + Send + Sync + 'static
-{
-}
+/// What an instruction does for one thread.
+pub(super) trait Work: Fn(&Agent<'_, '_>) -> Result<(), Stop> + Send + Sync + 'static {}
 
 impl<F: Fn(&Agent<'_, '_>) -> Result<(), Stop> + Send + Sync + 'static> Work for F {}
 
 /// Acts for one thread.
-pub(in crate::instructions) struct Agent<'a, 'cx> {
-    pub(in crate::instructions) cx: &'a Context<'cx>,
+pub(super) struct Agent<'a, 'cx> {
+    pub(super) cx: &'a Context<'cx>,
     inputs: &'a [Slot],
     pub(super) lane: usize,
     /// If this is there, accesses are listed, and nothing is written.
@@ -155,16 +159,21 @@ pub(in crate::instructions) struct Agent<'a, 'cx> {
 }
 
 impl Agent<'_, '_> {
-    pub(in crate::instructions) fn get(&self, input: Input) -> u64 {
+    pub(super) fn get(&self, input: Input) -> u64 {
         self.cx.lanes.get(self.inputs[input.0], self.lane)
     }
 
-    pub(in crate::instructions) fn place(&self, Pointer(input, aperture, align): Pointer) -> Place {
-        Place { aperture, address: self.get(input), align }
+    pub(super) fn place(&self, Pointer { address, aperture, align }: Pointer) -> Place {
+        Place { aperture, address: self.get(address), align }
     }
 
-    pub(in crate::instructions) fn fault(&self, kind: FaultKind, message: impl Into<String>) -> Stop {
+    pub(super) fn fault(&self, kind: FaultKind, message: impl Into<String>) -> Stop {
         Stop::new(kind, self.lane, message)
+    }
+
+    /// Whether nothing may be written.
+    pub(super) fn only_lists(&self) -> bool {
+        self.list.is_some()
     }
 
     /// A fault for what the hardware rejects.
@@ -173,30 +182,20 @@ impl Agent<'_, '_> {
     }
 
     /// Checks an access that events needn't tell of.
-    pub(in crate::instructions) fn check(
-        &self,
-        place: Place,
-        size: u32,
-        access: Access,
-    ) -> Result<Checked<'_>, Stop> {
+    pub(super) fn check(&self, place: Place, size: u32, access: Access) -> Result<Checked<'_>, Stop> {
         let request = Request { aperture: place.aperture, access, size, align: place.align };
         self.cx.memory.check(request, place.address, Thread::without_stack(self.lane))
     }
 
     /// The place that many bytes after an aligned one.
-    pub(in crate::instructions) fn within(
-        &self,
-        start: Place,
-        offset: usize,
-        access: Access,
-    ) -> Result<Place, Stop> {
+    pub(super) fn within(&self, start: Place, offset: usize, access: Access) -> Result<Place, Stop> {
         if !start.address.is_multiple_of(start.align.into()) {
             self.check(start, start.align, access)?;
         }
         Ok(Place { address: start.address.wrapping_add(offset as u64), align: 1, ..start })
     }
 
-    pub(in crate::instructions) fn list(&self, place: Place, size: u32, access: Access, role: Role) {
+    pub(super) fn list(&self, place: Place, size: u32, access: Access, role: Role) {
         if let Some(list) = &self.list {
             let (space, address) = place.resolve();
             let mut transfer = Transfer::new((self.lane % WARP) as u32, space, access, address, size);
@@ -205,12 +204,7 @@ impl Agent<'_, '_> {
         }
     }
 
-    pub(in crate::instructions) fn read(
-        &self,
-        place: Place,
-        size: u32,
-        role: Role,
-    ) -> Result<Checked<'_>, Stop> {
+    pub(super) fn read(&self, place: Place, size: u32, role: Role) -> Result<Checked<'_>, Stop> {
         self.list(place, size, Access::Load, role);
         self.check(place, size, Access::Load)
     }
@@ -218,45 +212,28 @@ impl Agent<'_, '_> {
     /// Lets `change` write the bytes, unless they are only being listed.
     pub(super) fn change(
         &self,
-        (place, size): (Place, u32),
+        place: Place,
+        size: u32,
         access: Access,
         change: impl FnOnce(Checked<'_>),
     ) -> Result<(), Stop> {
         self.list(place, size, access, Role::Data);
         let bytes = self.check(place, size, access)?;
-        if self.list.is_none() {
+        if !self.only_lists() {
             change(bytes);
         }
         Ok(())
     }
 
     /// Stores bytes, or combines them with those that are there.
-    pub(in crate::instructions) fn write(
-        &self,
-        place: Place,
-        bytes: &[u8],
-        reduction: Option<Reduction>,
-    ) -> Result<(), Stop> {
+    pub(super) fn write(&self, place: Place, bytes: &[u8], reduction: Option<Reduction>) -> Result<(), Stop> {
         let access = if reduction.is_some() { Access::Atomic } else { Access::Store };
-        self.change((place, bytes.len() as u32), access, |target| match reduction {
+        self.change(place, bytes.len() as u32, access, |target| match reduction {
             None => target.write_bytes(0, bytes),
             Some(reduction) => {
                 let changed = reduction.apply(&target, bytes) && target.space() == Space::Global;
                 self.cx.memory.progressed.update(|progressed| progressed | changed);
             }
         })
-    }
-
-    /// Tells an mbarrier that bytes have come. It is the one at that offset in the block that got them, whichever
-    /// block its address names.
-    pub(super) fn complete(&self, barrier: Place, target: Place, bytes: u32) -> Result<(), Stop> {
-        let barrier = barrier.in_block(target.rank());
-        self.list(barrier, Mbarrier::BYTES, Access::Atomic, Role::Mbarrier { bytes });
-        if self.list.is_none() {
-            let request = Mbarrier::request(barrier.aperture, Access::Atomic);
-            let barrier = Mbarrier::at(&self.cx.memory, (request, true), barrier.address, self.lane)?;
-            barrier.signal(Signal { transactions: -i64::from(bytes), ..Signal::default() })?;
-        }
-        Ok(())
     }
 }

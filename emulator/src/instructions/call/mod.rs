@@ -1,26 +1,44 @@
 //! Calls, and a function's way in and out. The first argument of every call is the top of the caller's stack.
 
-use ptxemu_parser::ir::{
-    AddressBase, Flag, Initialiser, LabelTarget, Operand, Register, StateSpace, Symbol, Type, VariableId,
-};
-use ptxemu_trace::Access;
+mod cells;
 
-use super::access::spill;
-use super::basic::resize;
+use ptxemu_parser::ir::{
+    Flag, Initialiser, LabelTarget, Operand, Register, StateSpace, Symbol, Type, VariableId,
+};
+
+use self::cells::{read_cells, write_cells};
+use super::basic::resize_unsigned;
 use super::{stack, system};
 use crate::lanes::Class;
-use crate::lower::{Decoded, Decoder, Home, Leave, Value, Values, Width, refuse};
+use crate::lower::{Decoded, Decoder, Leave, Value, Values, refuse};
 use crate::memory::LocalMemory;
 use crate::program::Exit;
 
+/// `(results), target, (arguments), prototype`, of which only the target must be there.
+struct Call<'i> {
+    results: &'i [Operand],
+    target: &'i Operand,
+    arguments: &'i [Operand],
+    prototype: Option<&'i Operand>,
+}
+
+impl<'i> Call<'i> {
+    fn take(d: &mut Decoder<'i, '_>) -> Decoded<Self> {
+        let (results, target) = match d.operand()? {
+            Operand::List(results) => (&results[..], d.operand()?),
+            target => (&[][..], target),
+        };
+        let (arguments, prototype) = match d.optional_operand() {
+            Some(Operand::List(arguments)) => (&arguments[..], d.optional_operand()),
+            prototype => (&[][..], prototype),
+        };
+        Ok(Self { results, target, arguments, prototype })
+    }
+}
+
 pub(super) fn call(d: &mut Decoder<'_, '_>) -> Decoded {
     d.ignore(&[Flag::Uni]);
-    let (results, target, arguments, prototype) =
-        match std::iter::from_fn(|| d.optional_operand()).collect::<Vec<_>>()[..] {
-            [Operand::List(results), target, ref rest @ ..] => with_arguments(results, target, rest),
-            [target, ref rest @ ..] => with_arguments(&[], target, rest),
-            [] => return refuse("it names no function"),
-        };
+    let Call { results, target, arguments, prototype } = Call::take(d)?;
     let module = d.module();
     let callee = match target {
         Operand::Symbol(Symbol::Function(id), 0) => Some(module.resolve_alias(*id)),
@@ -55,24 +73,14 @@ pub(super) fn call(d: &mut Decoder<'_, '_>) -> Decoded {
 }
 
 fn pointer(d: &mut Decoder<'_, '_>, target: &Operand) -> Decoded<Value> {
-    let ty = if let Operand::Register(register, _) = target {
-        d.module()[register.variable].ty
-    } else {
-        Type::U64
+    let ty = match target {
+        Operand::Register(register, _) => d.module()[register.variable].ty,
+        _ => Type::U64,
     };
     let pointer = d.read(target, if ty.bits() == 32 { Type::U32 } else { Type::U64 })?;
-    let pointer = resize(d, pointer, (ty.bits(), false), 64);
+    let pointer = resize_unsigned(d, pointer, ty.bits(), 64);
     d.leave(Leave::CallPointer(pointer));
     Ok(pointer)
-}
-
-type Parts<'i> = (&'i [Operand], &'i Operand, &'i [Operand], Option<&'i Operand>);
-
-fn with_arguments<'i>(results: &'i [Operand], target: &'i Operand, rest: &[&'i Operand]) -> Parts<'i> {
-    match *rest {
-        [Operand::List(arguments), ref rest @ ..] => (results, target, arguments, rest.first().copied()),
-        _ => (results, target, &[], rest.first().copied()),
-    }
 }
 
 /// The results and parameters that a call through a pointer promises: a prototype's, or those of its first target.
@@ -107,82 +115,6 @@ fn own(d: &Decoder<'_, '_>, variable: VariableId) -> Operand {
         StateSpace::Reg => Operand::Register(Register { variable, index: 0 }, None),
         _ => Operand::Symbol(Symbol::Variable(variable), 0),
     }
-}
-
-/// Each cell of a parameter that is in the frame, as an address.
-fn places(variable: VariableId, classes: &[Class]) -> impl Iterator<Item = Operand> + use<> {
-    (0..classes.len() as i64).map(move |nth| Operand::Address(AddressBase::Variable(variable), 4 * nth))
-}
-
-/// The type of a register that stands for a parameter.
-fn scalar_type(d: &Decoder<'_, '_>, parameter: VariableId) -> (Type, usize) {
-    let variable = &d.module()[parameter];
-    match variable.size() {
-        _ if variable.dimensions.is_empty() => (variable.ty, variable.vector.into()),
-        1 => (Type::B8, 1),
-        2 => (Type::B16, 1),
-        4 => (Type::B32, 1),
-        _ => (Type::B64, 1),
-    }
-}
-
-fn read_cells(d: &mut Decoder<'_, '_>, operand: &Operand, parameter: VariableId) -> Decoded<Values> {
-    let cells = match *operand {
-        Operand::Symbol(symbol @ Symbol::Variable(id), 0) if d.module()[id].space == StateSpace::Param => {
-            match d.home(symbol)? {
-                Home::Cells(cells) => cells,
-                _ => {
-                    let classes = d.cell_classes(id);
-                    let load = |(place, &class)| {
-                        let like = d.fresh(class);
-                        spill(d, Access::Load, &place, like)
-                    };
-                    places(id, &classes).zip(&classes).map(load).collect::<Decoded<_>>()?
-                }
-            }
-        }
-        _ => {
-            let (ty, count) = scalar_type(d, parameter);
-            d.read_vector(operand, ty, count, Width::AtLeast)?
-        }
-    };
-    check_classes(d, &cells, parameter).map(|()| cells)
-}
-
-fn write_cells(
-    d: &mut Decoder<'_, '_>,
-    operand: &Operand,
-    parameter: VariableId,
-    cells: &[Value],
-) -> Decoded {
-    match *operand {
-        Operand::Symbol(symbol @ Symbol::Variable(id), 0) if d.module()[id].space == StateSpace::Param => {
-            check_classes(d, cells, id)?;
-            match d.home(symbol)? {
-                Home::Cells(own) => own.iter().zip(cells).for_each(|(&own, &cell)| d.assign(own, cell)),
-                _ => places(id, &d.cell_classes(id))
-                    .zip(cells)
-                    .try_for_each(|(place, &cell)| spill(d, Access::Store, &place, cell).map(drop))?,
-            }
-            Ok(())
-        }
-        _ => {
-            let (ty, count) = scalar_type(d, parameter);
-            if cells.len() != count * ty.bits().div_ceil(64) as usize
-                || cells[0].class() != Class::of_bits(ty.bits())
-            {
-                return refuse(format!("a register can't take `{}`", d.module()[parameter].name));
-            }
-            d.write_vector(operand, ty, cells, Width::AtLeast)
-        }
-    }
-}
-
-fn check_classes(d: &Decoder<'_, '_>, cells: &[Value], parameter: VariableId) -> Decoded {
-    if cells.iter().map(|cell| cell.class()).eq(d.cell_classes(parameter)) {
-        return Ok(());
-    }
-    refuse(format!("`{}` is passed with another size than it has", d.module()[parameter].name))
 }
 
 pub(crate) fn enter_function(d: &mut Decoder<'_, '_>) -> Decoded {

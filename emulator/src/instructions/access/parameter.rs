@@ -3,8 +3,8 @@
 use ptxemu_parser::ir::{AddressBase, Operand, Symbol};
 use ptxemu_trace::address::PARAM;
 
-use super::access::Data;
-use super::basic::{bits_from, join_words, with_bits};
+use super::Data;
+use crate::instructions::basic::{bits_from, join_words, with_bits};
 use crate::lanes::Class;
 use crate::lower::{Decoded, Decoder, Home, Value, Values, Width, refuse};
 
@@ -16,10 +16,13 @@ pub(super) fn is_kernel_argument(d: &mut Decoder<'_, '_>, data: &Data, place: &O
     first % size == 0 && first.checked_add(size).is_some_and(|end| end <= d.parameter_bytes())
 }
 
-/// The first bit and the width of one value that an access moves.
-type Piece = (u32, u32);
+/// The bits of a parameter that one value of an access holds.
+struct Piece {
+    first: u32,
+    bits: u32,
+}
 
-/// The cells of the parameter that an access names, if it has any.
+/// The cells of the parameter that an access names, if it has any, and the pieces that the access moves.
 fn pieces(d: &mut Decoder<'_, '_>, data: &Data, place: &Operand) -> Decoded<Option<(Values, Vec<Piece>)>> {
     let Operand::Address(AddressBase::Variable(id), offset) = *place else { return Ok(None) };
     let Home::Cells(cells) = d.home(Symbol::Variable(id))? else { return Ok(None) };
@@ -30,11 +33,9 @@ fn pieces(d: &mut Decoder<'_, '_>, data: &Data, place: &Operand) -> Decoded<Opti
     {
         return refuse(format!("it is misaligned, or reaches outside `{}`", d.module()[id].name));
     }
-    let first = 8 * offset as u32;
-    Ok(Some((
-        cells,
-        (first..first + 8 * data.size()).step_by(bits as usize).map(|first| (first, bits)).collect(),
-    )))
+    let start = 8 * offset as u32;
+    let pieces = (start..start + 8 * data.size()).step_by(bits as usize).map(|first| Piece { first, bits });
+    Ok(Some((cells, pieces.collect())))
 }
 
 /// Says whether the parameter was in cells.
@@ -45,7 +46,7 @@ pub(super) fn load_from_cells(
     place: &Operand,
 ) -> Decoded<bool> {
     let Some((cells, pieces)) = pieces(d, data, place)? else { return Ok(false) };
-    let read = |(first, bits): (u32, u32)| match (cells[0].class(), bits, first as usize / 32) {
+    let read = |Piece { first, bits }| match (cells[0].class(), bits, first as usize / 32) {
         (Class::Wide, 64, _) => cells[0],
         (Class::Wide, ..) => bits_from(d, cells[0], first),
         (_, 64, nth) => join_words(d, [cells[nth], cells[nth + 1]]),
@@ -64,7 +65,7 @@ pub(super) fn store_in_cells(
 ) -> Decoded<bool> {
     let Some((cells, pieces)) = pieces(d, data, place)? else { return Ok(false) };
     let mut fresh = cells.clone();
-    for ((first, bits), &value) in pieces.into_iter().zip(values) {
+    for (Piece { first, bits }, &value) in pieces.into_iter().zip(values) {
         match (cells[0].class(), bits, first as usize / 32) {
             (Class::Wide, 64, _) => fresh[0] = value,
             (Class::Wide, ..) => fresh[0] = with_bits(d, fresh[0], value, first, bits),
@@ -72,10 +73,10 @@ pub(super) fn store_in_cells(
             (.., nth) => fresh[nth] = with_bits(d, fresh[nth], value, first % 32, bits),
         }
     }
-    cells
-        .iter()
-        .zip(fresh)
-        .filter(|(cell, fresh)| *cell != fresh)
-        .for_each(|(&cell, fresh)| d.assign(cell, fresh));
+    for (&cell, fresh) in cells.iter().zip(fresh) {
+        if cell != fresh {
+            d.assign(cell, fresh);
+        }
+    }
     Ok(true)
 }
