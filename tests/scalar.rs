@@ -1,4 +1,4 @@
-//! Register-to-register instructions that can't be run are refused, with the reason.
+//! Instructions that can't be run are refused, with the reason.
 
 use std::sync::Arc;
 
@@ -33,7 +33,10 @@ fn forms_without_a_sure_meaning_are_refused() {
         ("cvt.sat.s32.s16 r, h", "has no `.sat`"),
         ("cvt.rn.e4m3x2.f32 h, r, r", "no such conversion"),
         ("cvt.rs.satfinite.e4m3x4.f32 r, {r, r, r, r}, r", "`.e4m3x4` isn't supported"),
-        ("lop3.b32 r, r, r, r, r", "isn't a constant byte"),
+        ("lop3.b32 r, r, r, r, r", "isn't a constant"),
+        ("isspacep p, l", "lacks a state space"),
+        ("bar.arrive 1", "needs a number of threads"),
+        ("ld.local.v4.b64 {l, l, l, l}, [l]", "no access of 256 bits"),
         ("vadd.u32.u32.u32.add r.b0, r, r, r", "both merge and"),
         ("vadd2.u32.u32.u32 r, r.h0, r, r", "must name 2 elements"),
     ];

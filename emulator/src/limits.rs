@@ -5,6 +5,8 @@ use ptxemu_trace::Dim3;
 pub(crate) const BLOCK_THREADS: u64 = 1024;
 pub(crate) const BLOCK: Dim3 = Dim3::new(1024, 1024, 64);
 pub(crate) const GRID: Dim3 = Dim3::new(i32::MAX as u32, 65_535, 65_535);
+/// The named barriers of a block.
+pub(crate) const BARRIERS: u32 = 16;
 pub(crate) const CLUSTER_BLOCKS: u64 = 16;
 pub(crate) const PARAMETER_BYTES: u64 = 32_764;
 pub(crate) const CONST_BYTES: u64 = 64 << 10;

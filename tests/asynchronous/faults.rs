@@ -119,3 +119,11 @@ fn of_own_shared_memory_without_its_rank() {
         "{fault}"
     );
 }
+
+#[test]
+fn of_a_box_at_the_end_of_the_address_space() {
+    let copy = "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [map, {0, 0}], [wide];
+        cp.async.bulk.tensor.2d.shared::cluster.global.COMPLETES [wide], [map, {0, 0}], [bar];";
+    let fault = faults("mov.u64 wide, -16;", &Launch::new(1, 1), copy);
+    assert_eq!(fault.matches("at 0xfffffff0").count(), 2, "{fault}");
+}

@@ -1,21 +1,23 @@
-//! `docs/instructions.md` has every opcode once, and what it says of each is so.
+//! `docs/instructions.md` has every opcode once, and what it says of each is so. Its examples, once spoilt, cause no panic.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ptxemu::emulator::{Device, Error, FaultKind, Launch};
-use ptxemu::parser::ir::Opcode;
+use ptxemu::parser::ir::{Opcode, Type};
 
-/// Whether the emulator takes the statements. They may fault in other ways, as they use registers that hold zeros.
-fn runs(statements: &str) -> bool {
+const EXAMPLES: &str = include_str!("opcodes.txt");
+
+/// Whether the emulator takes the statements, if they parse. They may fault in other ways.
+fn runs(statements: &str) -> Option<bool> {
     let text = format!(
         ".version 9.0 .target sm_90a .address_size 64 .func f() {{}}
          .entry k() {{ .reg .b32 r; .reg .b64 w; .reg .pred p; .shared .align 128 .b8 s[128]; {statements} }}"
     );
     let mut device = Device::default();
-    let kernel = device.load(Arc::new(ptxemu::parser::parse(&text).unwrap())).unwrap().kernel("k").unwrap();
+    let kernel = device.load(Arc::new(ptxemu::parser::parse(&text).ok()?)).unwrap().kernel("k").unwrap();
     let result = device.launch(&kernel, &Launch::new(1, 128), &mut []).result;
-    !matches!(result, Err(Error::Fault(fault)) if fault.kind == FaultKind::Unsupported)
+    Some(!matches!(result, Err(Error::Fault(fault)) if fault.kind == FaultKind::Unsupported))
 }
 
 #[test]
@@ -33,13 +35,9 @@ fn the_table_of_opcodes_is_true() {
         }
     }
     for &opcode in Opcode::ALL {
-        let examples = include_str!("opcodes.txt")
-            .lines()
-            .filter(|line| line.split(['.', ' ', ';']).next() == Some(opcode.name()));
-        let status = match examples
-            .map(runs)
-            .fold([false; 2], |[taken, refused], ran| [taken | ran, refused | !ran])
-        {
+        let is_example = |line: &&str| line.split(['.', ' ', ';']).next() == Some(opcode.name());
+        let taken: Vec<_> = EXAMPLES.lines().filter(is_example).map(|line| runs(line).expect(line)).collect();
+        let status = match [true, false].map(|outcome| taken.contains(&outcome)) {
             [true, false] => "yes",
             [true, true] => "partly",
             [false, true] => "no",
@@ -47,4 +45,27 @@ fn the_table_of_opcodes_is_true() {
         };
         assert_eq!(statuses.get(&opcode), Some(&status), "{opcode}");
     }
+}
+
+/// Each type and each operand gives way to others in turn, and the registers hold all ones.
+#[test]
+fn spoilt_examples_run_or_are_refused() {
+    let (mut types, mut outcomes) = (Type::ALL.iter().map(|ty| ty.name()).cycle(), Vec::new());
+    let mut operands =
+        ["p", "w", "r", "_", "-1", "{r, r}", "{w}", "[w]", "s", "r|p", "r.b1"].into_iter().cycle();
+    for example in EXAMPLES.lines() {
+        let words: Vec<_> = example.split_inclusive(['.', ' ', ',', ';']).collect();
+        for (nth, word) in words.iter().enumerate() {
+            let others: Vec<_> = match word.trim_end_matches(['.', ' ', ',', ';']) {
+                "r" | "w" | "p" | "[w]" | "[s]" => operands.by_ref().take(3).collect(),
+                name if Type::from_name(name).is_some() => types.by_ref().take(7).collect(),
+                _ => continue,
+            };
+            let (before, after) = (words[..nth].concat(), &example[words[..=nth].concat().len() - 1..]);
+            let spoilt = |other| format!("mov.b32 r, -1; mov.b64 w, -1; {before}{other}{after}");
+            outcomes.extend(others.into_iter().filter_map(|other| runs(&spoilt(other))));
+        }
+    }
+    let taken = outcomes.iter().filter(|&&taken| taken).count();
+    assert!(taken > 200 && outcomes.len() - taken > 200, "{taken} of {} were taken", outcomes.len());
 }

@@ -10,15 +10,15 @@ impl Device {
     /// # Errors
     /// If the image's size, channels or levels aren't possible.
     pub fn create_texture(&mut self, image: Image, sampler: Sampler) -> Result<u64, Error> {
-        self.textures.add(image, Some(sampler))
+        self.textures.add_texture(image, sampler)
     }
 
     /// Gives a handle for `suld`, `sust`, `sured` and `suq`, which use the image's first level.
     ///
     /// # Errors
-    /// If the image's size, channels or levels aren't possible.
+    /// If the image's size, channels or levels aren't possible, or if its layout is a buffer's.
     pub fn create_surface(&mut self, image: Image) -> Result<u64, Error> {
-        self.textures.add(image, None)
+        self.textures.add_surface(image)
     }
 
     /// Ends a texture's handle. A kernel that uses it later faults.
@@ -26,7 +26,7 @@ impl Device {
     /// # Errors
     /// If no texture has that handle.
     pub fn destroy_texture(&mut self, handle: u64) -> Result<(), Error> {
-        self.textures.remove(handle, false)
+        self.textures.remove_texture(handle)
     }
 
     /// Ends a surface's handle. A kernel that uses it later faults.
@@ -34,6 +34,6 @@ impl Device {
     /// # Errors
     /// If no surface has that handle.
     pub fn destroy_surface(&mut self, handle: u64) -> Result<(), Error> {
-        self.textures.remove(handle, true)
+        self.textures.remove_surface(handle)
     }
 }

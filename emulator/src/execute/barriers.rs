@@ -36,7 +36,7 @@ pub(super) struct Barriers {
 }
 
 impl Barriers {
-    pub(super) const NAMED: u32 = 16;
+    pub(super) const NAMED: u32 = crate::limits::BARRIERS;
 
     pub(super) fn new(warps: u32) -> Self {
         Self { barriers: Default::default(), pending: 0, warps, live: 0, released: 0, votes: [0; 32] }

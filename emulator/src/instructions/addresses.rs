@@ -12,10 +12,14 @@ use crate::memory::Aperture;
 const ADDRESSES: &[Type] = &[Type::U32, Type::U64];
 const RANK_BITS: u64 = 0xff << CLUSTER_RANK_SHIFT;
 
-/// An address, which may be written as a variable plus an offset, in a wide value.
+/// An address, which may be written as a variable or a register plus an offset, in a wide value.
 fn wide_source(d: &mut Decoder<'_, '_>, aperture: Aperture) -> Decoded<Value> {
     match d.operand()? {
         constant @ Operand::Constant(_) => d.read(constant, Type::U64),
+        &Operand::Sum(register, selector, offset) => {
+            let base = d.pointer(&Operand::Register(register, selector), aperture)?;
+            Ok(add_constant(d, base, offset))
+        }
         operand => d.pointer(operand, aperture),
     }
 }
@@ -46,6 +50,9 @@ pub(super) fn cvta(d: &mut Decoder<'_, '_>) -> Decoded {
 
 pub(super) fn isspacep(d: &mut Decoder<'_, '_>) -> Decoded {
     let (aperture, destination) = (d.aperture()?, d.operand()?);
+    if aperture == Aperture::Generic {
+        return refuse("it lacks a state space");
+    }
     let (generic, own_rank) = (wide_source(d, Aperture::Generic)?, of_block(d, |cx| cx.memory.rank));
     let is_in = move |generic: u64, own_rank: u32| match (aperture, address::resolve(generic)) {
         (Aperture::Shared, (Space::Shared, within)) => within >> CLUSTER_RANK_SHIFT == own_rank.into(),

@@ -4,11 +4,9 @@ use ptxemu_parser::ir::{Flag, Scope, Type};
 
 use crate::execute::scalar;
 use crate::lanes::Class;
+use crate::limits;
 use crate::lower::{Decoded, Decoder, refuse};
 use crate::program::Exit;
-
-/// How many a block has.
-const BARRIERS: u64 = 16;
 
 pub(super) fn barrier(d: &mut Decoder<'_, '_>) -> Decoded {
     d.ignore(&[Flag::Aligned]);
@@ -37,9 +35,14 @@ fn in_block(d: &mut Decoder<'_, '_>) -> Decoded {
         d.forbid_packs();
     }
     let counted = d.operand_count() > if action == Flag::Red { 3 } else { 1 };
+    if action == Flag::Arrive && !counted {
+        return refuse("an arrival needs a number of threads");
+    }
     let threads = if counted { d.source(Type::U32)? } else { d.constant(0u32) };
     let Some(destination) = destination else {
-        let plain = action == Flag::Sync && !counted && d.constant_bits(id).is_some_and(|id| id < BARRIERS);
+        let plain = action == Flag::Sync
+            && !counted
+            && d.constant_bits(id).is_some_and(|id| id < limits::BARRIERS.into());
         d.exit(
             if plain { Exit::WholeBlock } else { Exit::Barrier { blocks: action == Flag::Sync } },
             &[],

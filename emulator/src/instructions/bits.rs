@@ -123,9 +123,8 @@ pub(super) fn shf(d: &mut Decoder<'_, '_>) -> Decoded {
 pub(super) fn lop3(d: &mut Decoder<'_, '_>) -> Decoded {
     let (ty, (result, truth)) = (d.type_in(&[Type::B32])?, d.operand_pair()?);
     let [a, b, c, table] = d.sources([ty; 4])?;
-    let Some(table @ 0..=255) = d.constant_bits(table) else {
-        return refuse("its table isn't a constant byte");
-    };
+    // Only its low byte counts, so `~0xf0` is a table.
+    let Some(table) = d.constant_bits(table) else { return refuse("its table isn't a constant") };
     let rows: [u32; 8] = std::array::from_fn(|row| (table as u32 >> row & 1).wrapping_neg());
     let look_up = move |a: u32, b: u32, c: u32| {
         let choose = |by: u32, clear: u32, set: u32| clear ^ by & (clear ^ set);

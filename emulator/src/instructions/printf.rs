@@ -9,9 +9,12 @@ pub(super) trait Arguments {
 
     /// The bytes at an address up to a NUL, or the first `most` of them.
     fn string(&self, address: u64, most: usize) -> Result<Vec<u8>, Self::Error>;
+
+    /// The error for a format that can't be followed.
+    fn refusal(&self, why: String) -> Self::Error;
 }
 
-/// Widths and precisions stop here, so that one conversion can't take all memory.
+/// The greatest width, and the greatest precision of a number, so that one conversion can't take all memory.
 const WIDEST: usize = 1 << 15;
 
 #[derive(Default)]
@@ -23,14 +26,19 @@ struct Specification<'a> {
     length: &'a [u8],
 }
 
-/// Appends the text, and gives the number of arguments that it used.
+/// Appends the text, and gives the number of arguments that it used. It gives up once it has added more than `room`
+/// bytes.
 pub(super) fn format<A: Arguments>(
     mut format: &[u8],
     arguments: &mut A,
     out: &mut Vec<u8>,
+    room: usize,
 ) -> Result<u32, A::Error> {
-    let mut used = 0;
+    let (mut used, start) = (0, out.len());
     while let Some(at) = format.iter().position(|&byte| byte == b'%') {
+        if out.len() - start > room {
+            return Ok(used);
+        }
         out.extend_from_slice(&format[..at]);
         let (whole, mut rest) = (&format[at..], &format[at + 1..]);
         let mut next = |size| {
@@ -38,26 +46,34 @@ pub(super) fn format<A: Arguments>(
             arguments.next(size)
         };
         let specification = Specification::parse(&mut rest, &mut next)?;
-        let wide = specification.length.iter().any(|letter| b"lzjtq".contains(letter));
-        match rest.split_off_first().copied() {
+        let letter = rest.split_off_first().copied();
+        let text = &whole[..whole.len() - rest.len()];
+        match letter {
             Some(b'%') => out.push(b'%'),
-            Some(b'c') => specification.pad(out, b"", &[next(4)? as u8], false),
+            _ if specification.is_too_wide(letter) => {
+                let text = String::from_utf8_lossy(text);
+                let why =
+                    format!("`printf`'s `{text}` has a width or a precision over the limit of {WIDEST}");
+                return Err(arguments.refusal(why));
+            }
+            Some(b'c') => specification.pad(out, b"", &[next(4)? as u8]),
             Some(b's') => {
-                let (address, most) = (next(8)?, specification.precision.unwrap_or(usize::MAX));
+                let address = next(8)?;
+                let most = specification.precision.unwrap_or(usize::MAX).min(room + 1);
                 let text = if address == 0 { b"(null)".to_vec() } else { arguments.string(address, most)? };
-                specification.pad(out, b"", &text, false);
+                specification.pad(out, b"", &text);
             }
             Some(b'p') => match next(8)? {
-                0 => specification.pad(out, b"", b"(nil)", false),
-                address => specification.pad(out, b"0x", format!("{address:x}").as_bytes(), true),
+                0 => specification.pad(out, b"", b"(nil)"),
+                address => specification.pad_number(out, b"0x", format!("{address:x}").as_bytes()),
             },
             Some(letter @ (b'd' | b'i' | b'u' | b'o' | b'x' | b'X')) => {
-                specification.integer(out, letter, next(if wide { 8 } else { 4 })?, wide)
+                specification.integer(out, letter, next(specification.integer_bits().max(32) / 8)?)
             }
             Some(letter) if b"fega".contains(&letter.to_ascii_lowercase()) => {
                 specification.float(out, letter, f64::from_bits(next(8)?))
             }
-            _ => out.extend_from_slice(&whole[..whole.len() - rest.len()]),
+            _ => out.extend_from_slice(text),
         }
         format = rest;
     }
@@ -71,11 +87,10 @@ fn take_all<'a>(text: &mut &'a [u8], of: &[u8]) -> &'a [u8] {
 
 impl<'a> Specification<'a> {
     fn parse<E>(text: &mut &'a [u8], next: &mut impl FnMut(u32) -> Result<u64, E>) -> Result<Self, E> {
+        let append = |all: i32, digit: &u8| all.saturating_mul(10).saturating_add((digit - b'0').into());
         let mut number = |text: &mut &[u8]| match take_all(text, b"*") {
-            [] => Ok(take_all(text, b"0123456789")
-                .iter()
-                .fold(0, |all: i64, digit| (10 * all + i64::from(digit - b'0')).min(WIDEST as i64))),
-            _ => next(4).map(|bits| i64::from(bits as i32).clamp(-(WIDEST as i64), WIDEST as i64)),
+            [] => Ok(take_all(text, b"0123456789").iter().fold(0, append)),
+            _ => next(4).map(|bits| bits as i32),
         };
         let (flags, width) = (take_all(text, b"-+ #0"), number(text)?);
         let precision =
@@ -94,6 +109,20 @@ impl<'a> Specification<'a> {
         self.flags.contains(&flag)
     }
 
+    /// A string's precision only shortens it.
+    fn is_too_wide(&self, letter: Option<u8>) -> bool {
+        self.width > WIDEST || letter != Some(b's') && self.precision.is_some_and(|digits| digits > WIDEST)
+    }
+
+    fn integer_bits(&self) -> u32 {
+        match self.length {
+            b"hh" => 8,
+            b"h" => 16,
+            length if length.iter().any(|letter| b"lzjtq".contains(letter)) => 64,
+            _ => 32,
+        }
+    }
+
     fn sign(&self, negative: bool) -> &'static str {
         match () {
             () if negative => "-",
@@ -103,23 +132,22 @@ impl<'a> Specification<'a> {
         }
     }
 
-    fn pad(&self, out: &mut Vec<u8>, prefix: &[u8], body: &[u8], takes_zeros: bool) {
-        let room = self.width.saturating_sub(prefix.len() + body.len());
-        let parts = match () {
-            () if self.left => [prefix, body, &vec![b' '; room]].concat(),
-            () if takes_zeros && self.has(b'0') => [prefix, &vec![b'0'; room], body].concat(),
-            () => [&vec![b' '; room], prefix, body].concat(),
-        };
-        out.extend(parts);
+    fn pad(&self, out: &mut Vec<u8>, prefix: &[u8], body: &[u8]) {
+        let spaces = &vec![b' '; self.width.saturating_sub(prefix.len() + body.len())];
+        out.extend(if self.left { [prefix, body, spaces] } else { [spaces, prefix, body] }.concat());
     }
 
-    fn integer(&self, out: &mut Vec<u8>, letter: u8, bits: u64, wide: bool) {
-        let spare = match self.length {
-            b"hh" => 56,
-            b"h" => 48,
-            _ if wide => 0,
-            _ => 32,
-        };
+    /// As [`pad`](Self::pad), but with zeros if the flags ask for them.
+    fn pad_number(&self, out: &mut Vec<u8>, prefix: &[u8], digits: &[u8]) {
+        if self.left || !self.has(b'0') {
+            return self.pad(out, prefix, digits);
+        }
+        let zeros = &vec![b'0'; self.width.saturating_sub(prefix.len() + digits.len())];
+        out.extend([prefix, zeros, digits].concat());
+    }
+
+    fn integer(&self, out: &mut Vec<u8>, letter: u8, bits: u64) {
+        let spare = 64 - self.integer_bits();
         let (signed, unsigned) = ((bits << spare) as i64 >> spare, bits << spare >> spare);
         let alternate = |prefix| if self.has(b'#') && unsigned != 0 { prefix } else { "" };
         let (prefix, digits) = match letter {
@@ -130,12 +158,10 @@ impl<'a> Specification<'a> {
             _ => ("", unsigned.to_string()),
         };
         let digits = digits.trim_start_matches('0');
-        let least = self.precision.unwrap_or(1).max(if letter == b'o' && self.has(b'#') {
-            digits.len() + 1
-        } else {
-            0
-        });
-        self.pad(out, prefix.as_bytes(), format!("{digits:0>least$}").as_bytes(), self.precision.is_none());
+        let with_octal_zero = if letter == b'o' && self.has(b'#') { digits.len() + 1 } else { 0 };
+        let least = self.precision.unwrap_or(1).max(with_octal_zero);
+        let pad = if self.precision.is_none() { Self::pad_number } else { Self::pad };
+        pad(self, out, prefix.as_bytes(), format!("{digits:0>least$}").as_bytes());
     }
 
     fn float(&self, out: &mut Vec<u8>, letter: u8, value: f64) {
@@ -156,7 +182,8 @@ impl<'a> Specification<'a> {
             digits.push('.');
         }
         let case = |text: String| if letter.is_ascii_uppercase() { text.to_ascii_uppercase() } else { text };
-        self.pad(out, case(prefix).as_bytes(), case(digits + &exponent).as_bytes(), value.is_finite());
+        let pad = if value.is_finite() { Self::pad_number } else { Self::pad };
+        pad(self, out, case(prefix).as_bytes(), case(digits + &exponent).as_bytes());
     }
 
     /// `%g`
@@ -207,20 +234,27 @@ mod tests {
     use super::*;
 
     impl Arguments for std::slice::Iter<'_, u64> {
-        type Error = ();
+        type Error = String;
 
-        fn next(&mut self, size: u32) -> Result<u64, ()> {
-            Iterator::next(self).map(|bits| bits & u64::MAX >> (64 - 8 * size)).ok_or(())
+        fn next(&mut self, size: u32) -> Result<u64, String> {
+            Iterator::next(self).map(|bits| bits & u64::MAX >> (64 - 8 * size)).ok_or("too few".into())
         }
 
-        fn string(&self, _: u64, most: usize) -> Result<Vec<u8>, ()> {
+        fn string(&self, _: u64, most: usize) -> Result<Vec<u8>, String> {
             Ok(b"string".iter().copied().take(most).collect())
+        }
+
+        fn refusal(&self, why: String) -> String {
+            why
         }
     }
 
     fn printed(text: &str, arguments: &[u64]) -> String {
         let mut out = Vec::new();
-        assert_eq!(format(text.as_bytes(), &mut arguments.iter(), &mut out), Ok(arguments.len() as u32));
+        assert_eq!(
+            format(text.as_bytes(), &mut arguments.iter(), &mut out, 1 << 20),
+            Ok(arguments.len() as u32)
+        );
         String::from_utf8(out).unwrap()
     }
 
@@ -242,6 +276,27 @@ mod tests {
         assert_eq!(of("%g|%.0a|%.1A|%a", 100.0), "100|0x2p+6|0X1.9P+6|0x1.9p+6");
         assert_eq!(of("%06f|%-5F|%+e", f64::INFINITY), "   inf|INF  |+inf");
         assert_eq!(of("%a|%g|%08.2f", -0.0), "-0x0p+0|-0|-0000.00");
+    }
+
+    #[test]
+    fn a_width_or_a_precision_is_followed_or_refused() {
+        assert_eq!(printed("%32768d", &[1]).len(), WIDEST);
+        assert_eq!(printed("%.32768e|%#.32768g", &[0, 1e-4f64.to_bits()]).len(), 2 * WIDEST + 12);
+        assert_eq!(printed("%.*s", &[i32::MAX as u64, 1]), "string");
+        for text in ["%32769d", "%.99999999999999999999f", "%*s"] {
+            let why = format(text.as_bytes(), &mut [1 << 31, 1].iter(), &mut Vec::new(), 99).unwrap_err();
+            assert_eq!(
+                why,
+                format!("`printf`'s `{text}` has a width or a precision over the limit of 32768")
+            );
+        }
+    }
+
+    #[test]
+    fn one_call_stops_soon_after_its_room_is_full() {
+        let mut out = Vec::new();
+        assert_eq!(format(&b"%40d".repeat(1000), &mut [0; 1000].iter(), &mut out, 99), Ok(3));
+        assert_eq!(out.len(), 120);
     }
 
     #[test]

@@ -98,7 +98,8 @@ fn vprintf(cx: &mut Context<'_>, thread: Thread, arguments: &[u64]) -> Result<u6
         return Ok(u64::MAX);
     }
     let (mut reader, before) = (Reader { memory: &cx.memory, thread, next: arguments[1] }, cx.printed.len());
-    let used = printf::format(&reader.string(arguments[0], usize::MAX)?, &mut reader, cx.printed)?;
+    let format = reader.string(arguments[0], usize::MAX)?;
+    let used = printf::format(&format, &mut reader, cx.printed, limits::PRINTED_BYTES as usize)?;
     let added = (cx.printed.len() - before) as u64;
     if cx.grid.printed_bytes.fetch_add(added, Relaxed) + added > limits::PRINTED_BYTES {
         let message =
@@ -142,5 +143,9 @@ impl Arguments for Reader<'_, '_> {
         let bytes =
             (0..most as u64).map(|nth| self.read(address.wrapping_add(nth), 1).map(|byte| byte as u8));
         bytes.take_while(|byte| !matches!(byte, Ok(0))).collect()
+    }
+
+    fn refusal(&self, why: String) -> Stop {
+        Stop::new(FaultKind::Unsupported, self.thread.lane, why)
     }
 }

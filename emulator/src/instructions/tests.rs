@@ -212,3 +212,12 @@ fn video_instructions_follow_the_manual() {
         ("vmad.u32.u32.u32.shr15 d, a, b, c", [0, 0, 0x8001_e801], 0x0001_0003),
     ]);
 }
+
+#[test]
+fn operands_are_taken_as_ptxas_takes_them() {
+    assert_cases(&[
+        ("lop3.b32 d, a, b, c, ~(0xf0 & 0xcc)", [0b1100, 0b1010, 0], 0xffff_fff7),
+        ("cvta.to.global.u64 d64, a64+8", [0x1000; 3], 0x1008),
+        ("mapa.shared::cluster.u32 d, a+8, 1", [0x400; 3], 0x100_0408),
+    ]);
+}

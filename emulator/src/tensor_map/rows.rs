@@ -166,7 +166,7 @@ impl<'a> Rows<'a> {
 
     /// Where a chunk goes, in a box at that shared address.
     fn swizzled(&self, offset: usize, address: u64) -> usize {
-        offset ^ ((address as usize + offset) / LINE * CHUNK) & (self.tensor.swizzle - 1)
+        offset ^ ((address as usize).wrapping_add(offset) / LINE * CHUNK) & (self.tensor.swizzle - 1)
     }
 
     /// Turns a box's rows into what shared memory holds at that address, or back.

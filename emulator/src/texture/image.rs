@@ -51,8 +51,13 @@ pub struct Image {
     size: [u32; 3],
     pub(crate) channel: Channel,
     pub(crate) channels: usize,
-    /// The address and the pitch of each.
-    levels: Vec<(u64, u64)>,
+    levels: Vec<Level>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Level {
+    address: u64,
+    pitch: u64,
 }
 
 impl Image {
@@ -61,7 +66,7 @@ impl Image {
     const WIDEST: u32 = 1 << 17;
 
     /// An image that has no memory yet. `size` is its width, height, and depth or layers, with 1 for what it lacks.
-    /// A texel has 1, 2 or 4 channels.
+    /// A texel has 1, 2 or 4 channels. Nothing is checked until a texture or a surface is made of it.
     pub fn new(layout: Layout, size: [u32; 3], channel: Channel, channels: usize) -> Self {
         Self { layout, size, channel, channels, levels: Vec::new() }
     }
@@ -70,7 +75,7 @@ impl Image {
     /// and has as many layers. The address and the pitch are multiples of a texel's bytes.
     #[must_use]
     pub fn level(mut self, address: u64, pitch: u64) -> Self {
-        self.levels.push((address, pitch));
+        self.levels.push(Level { address, pitch });
         self
     }
 
@@ -104,7 +109,7 @@ impl Image {
 
     /// The address of a row that is inside the level.
     pub(crate) fn row(&self, level: usize, y: u32, z: u32) -> u64 {
-        let ((address, pitch), height) = (self.levels[level], self.size(level)[1]);
+        let (Level { address, pitch }, height) = (self.levels[level], self.size(level)[1]);
         address.wrapping_add((u64::from(z) * u64::from(height) + u64::from(y)).wrapping_mul(pitch))
     }
 
@@ -126,7 +131,7 @@ impl Image {
             () if !self.size.iter().all(|extent| extents.contains(extent)) => "its size is out of range",
             () if !fits => "its size doesn't fit its layout",
             () if !(1..=Self::MOST_LEVELS).contains(&self.levels.len()) => "it must have 1 to 18 levels",
-            () if !self.levels.iter().all(|&(address, pitch)| is_aligned(address | pitch)) => {
+            () if !self.levels.iter().all(|level| is_aligned(level.address | level.pitch)) => {
                 "an address or a pitch isn't a multiple of a texel's bytes"
             }
             () => return Ok(()),

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Image, Sampler, Texture};
+use super::{Image, Layout, Sampler, Texture};
 use crate::{Error, FaultKind};
 
 #[derive(Debug)]
@@ -19,22 +19,33 @@ pub(crate) struct Objects {
 }
 
 impl Objects {
-    pub(crate) fn add(&mut self, image: Image, sampler: Option<Sampler>) -> Result<u64, Error> {
-        image.check().map_err(|why| Error::Invalid(format!("the image can't be used: {why}")))?;
-        let object = match sampler {
-            Some(sampler) => Object::Texture(Texture::new(image, sampler)),
-            None => Object::Surface(image),
-        };
-        self.last_handle += 1;
-        self.live.insert(self.last_handle, object);
-        Ok(self.last_handle)
+    pub(crate) fn add_texture(&mut self, image: Image, sampler: Sampler) -> Result<u64, Error> {
+        image.check().map_err(unusable)?;
+        Ok(self.add(Object::Texture(Texture::new(image, sampler))))
     }
 
-    pub(crate) fn remove(&mut self, handle: u64, is_surface: bool) -> Result<(), Error> {
-        let missing = if is_surface { self.surface(handle).err() } else { self.texture(handle).err() };
-        if let Some((_, why)) = missing {
-            return Err(Error::Invalid(why));
+    pub(crate) fn add_surface(&mut self, image: Image) -> Result<u64, Error> {
+        image.check().map_err(unusable)?;
+        if image.layout == Layout::Buffer {
+            return Err(unusable("a buffer can be a texture, but not a surface"));
         }
+        Ok(self.add(Object::Surface(image)))
+    }
+
+    fn add(&mut self, object: Object) -> u64 {
+        self.last_handle += 1;
+        self.live.insert(self.last_handle, object);
+        self.last_handle
+    }
+
+    pub(crate) fn remove_texture(&mut self, handle: u64) -> Result<(), Error> {
+        self.texture(handle).map_err(|(_, why)| Error::Invalid(why))?;
+        self.live.remove(&handle);
+        Ok(())
+    }
+
+    pub(crate) fn remove_surface(&mut self, handle: u64) -> Result<(), Error> {
+        self.surface(handle).map_err(|(_, why)| Error::Invalid(why))?;
         self.live.remove(&handle);
         Ok(())
     }
@@ -63,4 +74,8 @@ impl Objects {
         };
         (kind, format!("the {wanted} handle {handle:#x} {why}"))
     }
+}
+
+fn unusable(why: &str) -> Error {
+    Error::Invalid(format!("the image can't be used: {why}"))
 }

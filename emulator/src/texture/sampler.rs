@@ -47,7 +47,7 @@ pub struct Sampler {
     pub level_bias: f32,
     /// No level before this one is read.
     pub least_level: f32,
-    /// Nor is any after this one.
+    /// Nor is any after this one. As in CUDA it starts as 0, so raise it to read more than the first level.
     pub greatest_level: f32,
     /// Whether a filter reaches across a cube's edges.
     pub seamless: bool,

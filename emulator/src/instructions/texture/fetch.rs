@@ -65,14 +65,14 @@ struct Source {
 
 impl Source {
     fn take(d: &mut Decoder<'_, '_>, inputs: &mut Inputs, target: Target, offset_bits: u32) -> Decoded<Self> {
+        let is_vector =
+            |d: &Decoder<'_, '_>, it| matches!(it, &Operand::Vector(_)) || d.element_count(it) > 1;
         let offsets = match (d.optional_operand(), d.optional_operand()) {
             (None, _) => Vector::default(),
-            (Some(Operand::Vector(_)), None) if target.geometry.is_cube() => {
-                return refuse("a cube has no offsets");
-            }
-            (Some(offsets), None)
-                if matches!(offsets, Operand::Vector(_)) || d.element_count(offsets) > 1 =>
-            {
+            (Some(offsets), None) if is_vector(d, offsets) => {
+                if target.geometry.is_cube() {
+                    return refuse("a cube has no offsets");
+                }
                 Vector::read(d, inputs, offsets, Type::S32, target.geometry.rank())?
             }
             _ => return refuse("depth comparison isn't supported"),

@@ -63,6 +63,7 @@ fn what_cannot_be_matched_is_refused_by_name() {
         ("tex.2d.v4.f32.f32 ALL, [old, {r0, r0}]", "references"),
         ("tex.2dms.v4.f32.s32 ALL, [w0, {r0, r0, r0, r0}]", "multi-sample"),
         ("tex.2d.v4.f32.f32 ALL, [w0, {r0}]", "a vector of 2"),
+        (".reg .v2 .s32 by; tex.cube.v4.f32.f32 ALL, [w0, {r0, r0, r0, r0}], by", "a cube has no offsets"),
         ("txq.filter_mode.b32 r0, [w0]", "only for its width"),
         ("istypep.texref p, w0", "references"),
     ] {
@@ -82,6 +83,7 @@ fn impossible_images_are_refused() {
         (image(Layout::TwoD, [4, 0, 1], 1).level(0, 8), "out of range"),
         (image(Layout::Cube, [4, 5, 6], 1).level(0, 8), "doesn't fit its layout"),
         (image(Layout::TwoD, [4, 4, 1], 1), "1 to 18 levels"),
+        (image(Layout::Buffer, [1 << 30, 1, 1], 4).level(0, 0), "not a surface"),
         (image(Layout::TwoD, [4, 4, 1], 2).level(0, 18), "multiple of a texel's bytes"),
     ] {
         let error = Device::default().create_surface(image).unwrap_err().to_string();
