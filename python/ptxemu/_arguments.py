@@ -42,13 +42,16 @@ class Argument:
 
     def push_array(self, name: str, array: NDArray[Any]) -> None:
         offset = self.push(bytes(_ADDRESS_BYTES), _ADDRESS_BYTES)
-        self.pointers.append(Pointer(name, offset, bytes_of(name, array), array.itemsize & -array.itemsize or 1))
+        # The greatest power of two that divides an element's size.
+        alignment = array.itemsize & -array.itemsize or 1
+        self.pointers.append(Pointer(name, offset, bytes_of(name, array), alignment))
 
 
-def pack(kernel: str, parameters: list[_native._Parameter], values: Sequence[object]) -> list[Argument]:
+def pack(kernel: str, parameters: list[_native.Parameter], values: Sequence[object]) -> list[Argument]:
     if len(values) != len(parameters):
-        declared = ", ".join(parameter[0] for parameter in parameters)
+        declared = ", ".join(parameter.declared for parameter in parameters)
         raise InputError(f"`{kernel}` takes {len(parameters)} arguments ({declared}), not {len(values)}")
+    # Before Python 3.12 a comprehension has a frame, which would spoil the `stacklevel` of `_check_pointee`.
     arguments = []
     for position, (parameter, value) in enumerate(zip(parameters, values, strict=True)):
         arguments.append(_argument(f"arg{position}", parameter, value))
@@ -65,22 +68,22 @@ def raw(name: str, value: object) -> bytes | None:
     return None
 
 
-def _argument(name: str, parameter: _native._Parameter, value: object) -> Argument:
-    declared, size, used_as, pointee = parameter
+def _argument(name: str, parameter: _native.Parameter, value: object) -> Argument:
+    declared, size = parameter.declared, parameter.size
     if size > _MOST_BYTES:
         raise InputError(f"{name} is {declared}, which is too large to pass")
     argument = Argument()
     if isinstance(value, np.ndarray):
-        if size != _ADDRESS_BYTES or used_as:
+        if size != _ADDRESS_BYTES or parameter.used_as:
             raise InputError(f"{name} is an array, and its parameter is {declared}, not a pointer")
         argument.push_array(name, value)
-        _check_pointee(name, value.dtype, pointee)
+        _check_pointee(name, value.dtype, parameter.pointee)
     elif isinstance(value, tuple):
         _push_fields(argument, name, value, size)
     elif value is None and size == _ADDRESS_BYTES:
         argument.push(bytes(size))
     elif isinstance(value, int | float | np.integer | np.floating | np.bool_):
-        argument.push(_number(f"{name} ({declared})", declared, size, used_as, value))
+        argument.push(_number(f"{name} ({declared})", parameter, value))
     elif (data := raw(name, value)) is not None:
         argument.push(data)
     else:
@@ -108,7 +111,8 @@ def _push_fields(argument: Argument, name: str, values: tuple[object, ...], size
         argument.push(b"", widest)
 
 
-def _number(name: str, declared: str, size: int, used_as: str | None, value: Any) -> bytes:
+def _number(name: str, parameter: _native.Parameter, value: Any) -> bytes:
+    declared, size, used_as = parameter.declared, parameter.size, parameter.used_as
     is_float = isinstance(value, float | np.floating)
     # LLVM declares floats as plain bits, which leaves their use to tell, or else the value.
     if not (used_as or declared.startswith(".f") or (is_float and declared.startswith(".b"))):
@@ -118,11 +122,21 @@ def _number(name: str, declared: str, size: int, used_as: str | None, value: Any
         return (number % (1 << bits)).to_bytes(size, "little")
     try:
         if used_as == "bf16":
-            (bits,) = struct.unpack("<I", struct.pack("<f", value))
-            return struct.pack("<H", 0x7FFF if np.isnan(float(value)) else (bits + 0x7FFF + (bits >> 16 & 1)) >> 16)
+            return _bf16(value)
         return struct.pack(_FLOAT_FORMATS[size], value)
     except (KeyError, OverflowError, struct.error):
         raise InputError(f"{name} can't hold {value}") from None
+
+
+def _bf16(value: Any) -> bytes:
+    """The high half of its `f32`, rounded to nearest even. Like `struct.pack`, it refuses to round to an infinity."""
+    if np.isnan(float(value)):
+        return struct.pack("<H", 0x7FFF)
+    (single,) = struct.unpack("<I", struct.pack("<f", value))
+    half = (single + 0x7FFF + (single >> 16 & 1)) >> 16
+    if half & 0x7FFF == 0x7F80 and not np.isinf(float(value)):
+        raise OverflowError
+    return struct.pack("<H", half)
 
 
 def _check_pointee(name: str, dtype: np.dtype[Any], pointee: str | None) -> None:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, SupportsIndex, Unpack
+from typing import TYPE_CHECKING, Any, SupportsIndex, Unpack, final
 
 from ptxemu import _native, _report
 from ptxemu._errors import InputError, Mismatch
@@ -19,12 +19,13 @@ if TYPE_CHECKING:
 Sizes = SupportsIndex | Sequence[SupportsIndex]
 
 
+@final
 class Module:
     """PTX on a device of its own, from `load` or `parse`. Its variables last from one launch to the next."""
 
     def __init__(self, device: _native.Device) -> None:
         self._device = device
-        self._signatures: dict[str | None, tuple[str, list[_native._Parameter]]] = {}
+        self._signatures: dict[str | None, tuple[str, list[_native.Parameter]]] = {}
 
     @property
     def kernels(self) -> list[str]:
@@ -49,9 +50,13 @@ class Module:
         """
         from ptxemu import _arguments, _arrays
 
-        clusters = None if cluster is None else _sizes("cluster", cluster)
-        shared = whole("`shared`", shared, 0, 2**32 - 1)
-        shape = (_sizes("grid", grid), _sizes("block", block), clusters, shared, bool(cooperative))
+        shape: dict[str, object] = {
+            "grid": _sizes("grid", grid),
+            "block": _sizes("block", block),
+            "cluster": None if cluster is None else _sizes("cluster", cluster),
+            "shared": whole("`shared`", shared, 0, 2**32 - 1),
+            "cooperative": bool(cooperative),
+        }
         checked = settings(options)
         if kernel not in self._signatures:
             self._signatures[kernel] = self._device.signature(kernel)

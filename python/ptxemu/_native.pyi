@@ -1,15 +1,24 @@
 import os
 from collections.abc import Sequence
-from typing import Any, Literal, Self, TypeAlias, final
+from typing import Any, Literal, Self, final
 
 from numpy.typing import NDArray
 
-__all__ = ["VERSION", "Access", "Device", "Event", "Instruction", "LaunchInfo", "WarpPaths", "check_name", "main", "run"]
+__all__ = [
+    "VERSION",
+    "Access",
+    "Device",
+    "Event",
+    "Instruction",
+    "LaunchInfo",
+    "Parameter",
+    "WarpPaths",
+    "check_name",
+    "main",
+    "run",
+]
 
 VERSION: str
-
-_Parameter: TypeAlias = tuple[str, int, str | None, str | None]
-_Shape: TypeAlias = tuple[list[int], list[int], list[int] | None, int, bool]
 
 @final
 class Instruction:
@@ -81,16 +90,29 @@ class WarpPaths:
     def __new__(cls) -> Self: ...
 
 @final
+class Parameter:
+    @property
+    def declared(self) -> str: ...
+    @property
+    def size(self) -> int: ...
+    @property
+    def used_as(self) -> str | None: ...
+    @property
+    def pointee(self) -> str | None: ...
+
+@final
 class Device:
     def __new__(cls, path: str | os.PathLike[str], contents: bytes | None) -> Self: ...
     def kernels(self) -> list[str]: ...
-    def signature(self, name: str | None) -> tuple[str, list[_Parameter]]: ...
+    def signature(self, name: str | None) -> tuple[str, list[Parameter]]: ...
     def variable(self, name: str) -> tuple[int, int]: ...
     def allocate(self, name: str, size: int) -> int: ...
     def free(self, address: int) -> None: ...
     def write(self, address: int, source: NDArray[Any] | bytes) -> None: ...
     def read(self, address: int, target: NDArray[Any]) -> None: ...
-    def launch(self, name: str | None, shape: _Shape, arguments: list[bytes], settings: dict[str, object]) -> str: ...
+    def launch(
+        self, name: str | None, shape: dict[str, object], arguments: list[bytes], settings: dict[str, object]
+    ) -> str: ...
 
 def run(
     path: str | os.PathLike[str], settings: dict[str, object]

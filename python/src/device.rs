@@ -24,11 +24,27 @@ pub(crate) struct Device {
     device: Mutex<emulator::Device>,
 }
 
-/// The grid, the block, the cluster, the dynamic shared bytes, and whether it is cooperative.
-type Shape = ([u32; 3], [u32; 3], Option<[u32; 3]>, u32, bool);
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Shape {
+    grid: [u32; 3],
+    block: [u32; 3],
+    cluster: Option<[u32; 3]>,
+    shared: u32,
+    cooperative: bool,
+}
 
-/// The declared type, the size, and the types that the kernel's code takes it for and takes it to point to.
-type Parameter = (String, u64, Option<&'static str>, Option<&'static str>);
+/// One of a kernel's.
+#[pyclass(frozen, get_all)]
+pub(crate) struct Parameter {
+    /// Its type, as `.b8[16]`.
+    declared: String,
+    size: u64,
+    /// The type of float that the kernel's code takes it for.
+    used_as: Option<&'static str>,
+    /// The type of the elements that the code takes it to point to.
+    pointee: Option<&'static str>,
+}
 
 #[pymethods]
 impl Device {
@@ -57,8 +73,13 @@ impl Device {
         let declared = kernel.function().parameters.iter().map(|&id| &ptx.module()[id]);
         let parameters = declared.zip(front::meanings(kernel.code())).map(|(variable, meaning)| {
             let lengths: String = variable.dimensions.iter().map(|length| format!("[{length}]")).collect();
-            let [float, pointee] = [meaning.float, meaning.pointee].map(|ty| ty.map(|ty| ty.name()));
-            (format!(".{}{lengths}", variable.ty), variable.size(), float, pointee)
+            let [used_as, pointee] = [meaning.float, meaning.pointee].map(|ty| ty.map(|ty| ty.name()));
+            Parameter {
+                declared: format!(".{}{lengths}", variable.ty),
+                size: variable.size(),
+                used_as,
+                pointee,
+            }
         });
         Ok((demangle(&kernel.function().name), parameters.collect()))
     }
@@ -112,10 +133,11 @@ impl Device {
         arguments: Vec<Bound<'_, PyBytes>>,
         settings: Settings<'_>,
     ) -> PyResult<String> {
-        let (grid, block, cluster, shared_bytes, cooperative) = shape;
-        let ((found, kernel), mut launch) = (self.kernel(name)?, Launch::new(grid, block));
-        (launch.cluster, launch.shared_bytes) = (cluster.map(Into::into), shared_bytes);
-        launch.cooperative = cooperative;
+        let (found, kernel) = self.kernel(name)?;
+        let mut launch = Launch::new(shape.grid, shape.block);
+        launch.cluster = shape.cluster.map(Into::into);
+        launch.shared_bytes = shape.shared;
+        launch.cooperative = shape.cooperative;
         launch.arguments = arguments.iter().map(|bytes| bytes.as_bytes().to_vec()).collect();
         let device = &mut *self.lock(py)?;
         let observed = observe(py, settings, |observers| {

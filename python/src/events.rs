@@ -15,8 +15,10 @@ pub(crate) fn triple(trace::Dim3 { x, y, z }: trace::Dim3) -> Triple {
 /// One PTX instruction.
 #[pyclass(module = "ptxemu", frozen, get_all)]
 pub(crate) struct Instruction {
+    /// Its index in `LaunchInfo.instructions`.
     pc: usize,
     text: String,
+    /// Without modifiers, as `ld`.
     opcode: String,
     is_guarded: bool,
     function: String,
@@ -59,6 +61,7 @@ pub(crate) struct LaunchInfo {
     grid: Triple,
     block: Triple,
     pub(crate) instructions: Vec<Py<Instruction>>,
+    /// The range of addresses of each buffer and variable outside shared memory, by name.
     buffers: Py<PyDict>,
 }
 
@@ -107,12 +110,16 @@ pub(crate) struct Event {
     block: Triple,
     #[pyo3(get)]
     warp: u32,
+    /// The lanes that reached the instruction, with lane 0 in bit 0.
     #[pyo3(get)]
     present: u32,
+    /// Those of them whose guard holds.
     #[pyo3(get)]
     active: u32,
+    /// At a branch, the lanes that jump.
     #[pyo3(get)]
     taken: u32,
+    /// At a branch, the lanes that don't.
     #[pyo3(get)]
     fallthrough: u32,
     transfers: Vec<trace::Transfer>,
@@ -148,6 +155,7 @@ impl Event {
 
 #[pymethods]
 impl Event {
+    /// What its lanes read and write.
     #[getter]
     fn accesses(&self) -> Vec<Access> {
         let access = |each: &trace::Transfer| Access {

@@ -22,7 +22,7 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::device::Device;
+    use crate::device::{Device, Parameter};
     #[pymodule_export]
     use crate::events::{Access, Event, Instruction, LaunchInfo};
     #[pymodule_export]

@@ -47,6 +47,19 @@ pub(crate) struct Settings<'py> {
     paths: Vec<Bound<'py, WarpPaths>>,
 }
 
+impl Settings<'_> {
+    fn options(&self, halt: &Halt) -> PyResult<ptxemu::Options> {
+        let mut options = ptxemu::Options::default();
+        options.threads = self.threads;
+        options.timeout = self.timeout.map(Duration::from_secs_f64);
+        options.policy = policy(&self.reconverge).map_err(input_error)?;
+        options.schedule = self.schedule;
+        options.poison = self.poison;
+        options.progress = Arc::clone(&halt.progress);
+        Ok(options)
+    }
+}
+
 pub(crate) struct Observers {
     pub(crate) options: ptxemu::Options,
     halt: Arc<Halt>,
@@ -66,12 +79,7 @@ pub(crate) fn observe<T: Send>(
     launch: impl FnOnce(&mut Observers) -> ptxemu::Result<T> + Send,
 ) -> PyResult<(Option<T>, String)> {
     let halt = Arc::<Halt>::default();
-    let mut options = ptxemu::Options::default();
-    (options.threads, options.schedule, options.poison) =
-        (settings.threads, settings.schedule, settings.poison);
-    options.timeout = settings.timeout.map(Duration::from_secs_f64);
-    options.policy = policy(&settings.reconverge).map_err(input_error)?;
-    options.progress = Arc::clone(&halt.progress);
+    let options = settings.options(&halt)?;
     let mut lent =
         settings.paths.iter().map(|each| Ok(each.try_borrow_mut()?)).collect::<PyResult<Vec<_>>>()?;
     let mut observers = Observers {

@@ -36,6 +36,7 @@ pub(crate) fn is_in_launch() -> bool {
     thread::current().name() == Some(THREAD_NAME)
 }
 
+/// Does the work on another thread, and halts it if a signal's handler raises an exception.
 pub(crate) fn supervise<T: Send>(
     py: Python<'_>,
     halt: &Halt,

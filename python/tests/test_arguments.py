@@ -114,6 +114,8 @@ def test_plain_bits_take_the_type_of_their_use():
     assert doubled("f32", 32, ".b32 p", 3) == struct.pack("f", 6)
     assert doubled("f16", 16, ".align 2 .b8 p[2]", 1.5) == struct.pack("e", 3)
     assert doubled("bf16", 16, ".b16 p", 1 + 3 / 256) == struct.pack("f", 2 + 4 / 128)[2:]
+    with pytest.raises(ptxemu.InputError, match="can't hold 3.4e"):
+        doubled("bf16", 16, ".b16 p", 3.4e38)
 
 
 def test_a_struct_is_bytes_or_a_tuple_of_fields():

@@ -134,3 +134,7 @@ def test_a_launch_file_gives_its_outputs_and_holds_them_to_its_expectations(tmp_
         _ = caught.value.report.metrics
     with pytest.raises(ptxemu.Fault, match="deadlock|barrier"):
         ptxemu.run("ptx-samples/bugs/deadlock.toml")
+
+
+def test_the_public_names_are_those_of_all():
+    assert [name for name in dir(ptxemu) if not name.startswith("_")] == ptxemu.__all__
