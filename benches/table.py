@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Prints a Markdown table of ptxemu's speed beside scalar C, and beside PoCL where a folder has OpenCL twins.
 
-Everything runs on one thread, in turns, and the best of several runs counts. PoCL's results must match ptxemu's.
-It needs gcc and NumPy; for PoCL also pyopencl and Debian's pocl-opencl-icd.
+Everything runs on one thread, in turns, and the best of several runs counts. The twins' results must match
+ptxemu's. It needs gcc and NumPy; for PoCL also pyopencl and Debian's pocl-opencl-icd.
 """
 
 import argparse
@@ -43,8 +43,17 @@ def first_contents(ptxemu: str, launch_file: Path, scratch: Path) -> dict[str, A
     return {name: np.load(scratch / "first" / f"{name}.npy") for name in tomllib.loads(buffers[0])["buffers"]}
 
 
+def compare(twin: str, data: bytes, launch_file: Path, output: str, scratch: Path) -> None:
+    """Holds a twin's output to ptxemu's, in `scratch / "emulated"`, within the launch file's tolerance."""
+    emulated, expect = np.load(scratch / "emulated" / f"{output}.npy"), tomllib.loads(launch_file.read_text())["expect"]
+    tolerances = {key: expect[output].get(key, 0) for key in ("rtol", "atol")}
+    got = np.frombuffer(data, emulated.dtype)
+    agrees = np.allclose(got, emulated, **tolerances) if any(tolerances.values()) else np.array_equal(got, emulated)
+    assert agrees, f"{twin}'s {output} differs in {launch_file.stem}"
+
+
 def pocl_timer(ptxemu: str, launch_file: Path, scratch: Path) -> Timer:
-    """Times the OpenCL twin, and compares its outputs with those in `scratch / "emulated"`."""
+    """Times the OpenCL twin, and compares its outputs."""
     os.environ["POCL_MAX_PTHREAD_COUNT"] = "1"
     import pyopencl as cl
 
@@ -65,11 +74,9 @@ def pocl_timer(ptxemu: str, launch_file: Path, scratch: Path) -> Timer:
         queue.finish()
         seconds = time.perf_counter() - start
         for name in case["outputs"]:
-            got, expect = np.empty_like(contents[name]), case["expect"][name]
+            got = np.empty_like(contents[name])
             cl.enqueue_copy(queue, got, buffers[name])
-            emulated = np.load(scratch / "emulated" / f"{name}.npy")
-            close = np.allclose(got, emulated, expect["rtol"], expect["atol"]) if "rtol" in expect else (got == emulated).all()
-            assert close, f"PoCL's {name} differs in {launch_file.stem}"
+            compare("PoCL", got.tobytes(), launch_file, name, scratch)
         return seconds
 
     return timer
@@ -78,12 +85,14 @@ def pocl_timer(ptxemu: str, launch_file: Path, scratch: Path) -> Timer:
 def measure(options: argparse.Namespace, launch_file: Path, scratch: Path) -> list[float]:
     """The best seconds of C, ptxemu and PoCL. PoCL compiles in its first run, which is never the best."""
     timers: list[Timer] = [
-        lambda: float(subprocess.check_output([scratch / "native", launch_file.stem]).split()[0]),
+        lambda: float(subprocess.check_output([scratch / "native", launch_file.stem, scratch / "output"]).split()[0]),
         lambda: emulate(options.ptxemu, launch_file, scratch / "emulated"),
     ]
     if options.pocl:
         timers.append(pocl_timer(options.ptxemu, launch_file, scratch))
     runs = [[timer() for timer in timers] for _ in range(options.runs)]
+    (output,) = tomllib.loads(launch_file.read_text())["outputs"]
+    compare("C", (scratch / "output").read_bytes(), launch_file, output, scratch)
     return [min(times) for times in zip(*runs, strict=True)]
 
 
