@@ -12,8 +12,8 @@ from ptxemu._generator import TraceGenerator, hooks
 class Options(TypedDict, total=False):
     """How to run, and what watches. Each is as the command line's option of that name."""
 
-    analyze: str | Iterable[str]
-    check: str | Iterable[str]
+    analyze: str | Iterable[str] | None
+    check: str | Iterable[str] | None
     generators: Iterable[TraceGenerator | _native.WarpPaths]
     threads: int | None
     timeout: float | None
@@ -39,8 +39,8 @@ def settings(options: Options) -> dict[str, object]:
         "reconverge": options.get("reconverge", "frontier"),
         "schedule": None if schedule is None else whole("`schedule`", schedule, 0, 2**64 - 1),
         "poison": bool(options.get("poison")),
-        "analyze": _names(options.get("analyze", ())),
-        "check": _names(options.get("check", ())),
+        "analyze": _names(options.get("analyze")),
+        "check": _names(options.get("check")),
         "hooks": [hooks(each) for each in generators if isinstance(each, TraceGenerator)],
         "paths": [each for each in generators if isinstance(each, _native.WarpPaths)],
     }
@@ -53,5 +53,7 @@ def whole(what: str, value: object, least: int, most: int) -> int:
     raise InputError(f"{what} must be an integer from {least} to {most}, not {value!r}")
 
 
-def _names(given: str | Iterable[str]) -> list[str]:
+def _names(given: str | Iterable[str] | None) -> list[str]:
+    if not given:
+        return []
     return [name.strip() for name in given.split(",")] if isinstance(given, str) else list(given)

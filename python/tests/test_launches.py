@@ -93,6 +93,7 @@ def test_analyzers_give_metrics_remarks_and_tables():
 def test_checkers_give_findings():
     racy = module(".entry k() { .shared .u32 s; .reg .u32 t; mov.u32 t, %tid.x;\nst.shared.u32 [s], t; }")
     assert racy.launch(grid=1, block=1, check="all").findings == []
+    assert racy.launch(grid=1, block=64, check=None, analyze="").findings == []
     (race,) = racy.launch(grid=1, block=64, check="race").findings
     assert (race.kind, race.kernel, race.block, race.ptx_lines) == ("race", "k", (0, 0, 0), [5])
     assert "5 | st.shared.u32 [s], t;" in str(race)
