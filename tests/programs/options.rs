@@ -109,6 +109,14 @@ fn a_variable_is_watched_in_a_module_that_comes_later() {
     );
     project.run("exec --watch last ./main", 0).says("stores 4 bytes at last+0");
     project.run("exec --watch lats ./main", 0).says("did you mean `last`?");
+    project.run("exec --watch last+4096 ./main", 0).says("note: `last` has no byte 4096 to watch");
+}
+
+#[test]
+fn a_trace_filter_that_no_launch_matched_is_noted() {
+    let project = Project::with_kernels(PIPELINE);
+    project.run("exec --trace t.txt --trace-warps 0,31 ./main", 0).says("note: there is no warp 31 to trace");
+    assert_eq!(project.run("exec --trace t.txt --trace-warps 0 ./main", 0).stderr, "");
 }
 
 #[test]

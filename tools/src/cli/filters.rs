@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::analyzers;
 use crate::launch_file::Home;
 use crate::parser::ir::{Linkage, StateSpace, Variable};
 use crate::trace::analyzers::Watchpoint;
@@ -9,29 +10,38 @@ use crate::trace::sinks::Selection;
 use crate::trace::{Dim3, WARP_SIZE};
 use crate::{Error, LaunchFile, Ptx, Result, demangle};
 
-/// For all that one `--watch` may mean. Of several variables with one name, it is enough that one is large enough.
+/// [`check_offsets`], with the sizes that a launch file's buffers and variables have.
 pub(super) fn check_watchpoints(file: &LaunchFile, found: &[Watchpoint]) -> Result<()> {
-    found.iter().map(|watchpoint| check_watchpoint(file, watchpoint)).reduce(Result::or).unwrap_or(Ok(()))
-}
-
-fn check_watchpoint(file: &LaunchFile, watchpoint: &Watchpoint) -> Result<()> {
-    let Watchpoint { name: Some(name), label, offset, .. } = watchpoint else { return Ok(()) };
-    let buffer = file.plan.buffers.get(name).map(|index| &file.plan.buffers.list[index]);
-    let buffer = buffer.filter(|it| it.home == Home::Allocation).map(|it| it.contents.size);
     let size = |variable: &Variable| match (variable.space, variable.linkage) {
-        (StateSpace::Shared, Linkage::Extern) if may_have_children(file) => u64::MAX,
-        (StateSpace::Shared, Linkage::Extern) => {
+        (StateSpace::Shared, Linkage::Extern) if !may_have_children(file) => {
             file.plan.steps.iter().map(|step| step.shape.shared_bytes.into()).max().unwrap_or(0)
         }
-        _ => variable.size(),
+        _ => greatest_size(variable),
     };
-    let variables = file.modules().iter().flat_map(|ptx| &ptx.module().variables);
-    let size = variables.filter(|it| it.name == *name).map(size).chain(buffer).max().unwrap_or(0);
-    if *offset < size {
-        return Ok(());
-    }
-    let error = Error::new(format!("`{}` has no byte {offset} to watch", label.as_ref().unwrap_or(name)));
-    Err(error.note(format!("offsets count bytes from 0, and it has {size}")))
+    check_offsets(found, |name| {
+        let buffer = file.plan.buffers.get(name).map(|index| &file.plan.buffers.list[index]);
+        let buffer = buffer.filter(|it| it.home == Home::Allocation).map(|it| it.contents.size);
+        let variables = file.modules().iter().flat_map(analyzers::variables);
+        variables.filter(|it| it.name == name).map(size).chain(buffer).max().unwrap_or(0)
+    })
+}
+
+/// In any launch. An external variable's declaration may not say.
+pub(super) fn greatest_size(variable: &Variable) -> u64 {
+    if variable.linkage == Linkage::Extern { u64::MAX } else { variable.size() }
+}
+
+/// For all that one `--watch` may mean. Of several variables with one name, it is enough that one is large enough.
+pub(super) fn check_offsets(found: &[Watchpoint], size: impl Fn(&str) -> u64) -> Result<()> {
+    let check = |watchpoint: &Watchpoint| match watchpoint {
+        Watchpoint { name: Some(name), label, offset, .. } if *offset >= size(name) => {
+            let error =
+                Error::new(format!("`{}` has no byte {offset} to watch", label.as_ref().unwrap_or(name)));
+            Err(error.note(format!("offsets count bytes from 0, and it has {}", size(name))))
+        }
+        _ => Ok(()),
+    };
+    found.iter().map(check).reduce(Result::or).unwrap_or(Ok(()))
 }
 
 /// Refuses what can be told before the run. The shapes of child launches can't.

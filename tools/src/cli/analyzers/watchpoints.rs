@@ -1,7 +1,7 @@
 //! `--watch`: reading a watchpoint, and finding what it names.
 
 use super::number;
-use crate::parser::ir::StateSpace;
+use crate::parser::ir::{StateSpace, Variable};
 use crate::trace::analyzers::Watchpoint;
 use crate::{Error, Ptx, Result, Run, demangle, nearest};
 
@@ -22,10 +22,10 @@ pub(super) fn parse(text: &str) -> Result<Watchpoint, String> {
     })
 }
 
-/// The mangled names of a module's variables that can be watched.
-pub(in crate::cli) fn variables(ptx: &Ptx) -> impl Iterator<Item = &str> {
+/// A module's variables that can be watched.
+pub(in crate::cli) fn variables(ptx: &Ptx) -> impl Iterator<Item = &Variable> {
     let in_memory = |space| matches!(space, StateSpace::Global | StateSpace::Shared | StateSpace::Const);
-    ptx.module().variables.iter().filter(move |it| in_memory(it.space)).map(|it| &*it.name)
+    ptx.module().variables.iter().filter(move |it| in_memory(it.space))
 }
 
 /// The watchpoint under each name that it may mean: a buffer's, or those of variables, mangled or as their source has them.

@@ -14,6 +14,7 @@ use super::{capture, choice};
 use crate::cli::analyzers::{self, Lcov};
 use crate::cli::args::ExecArgs;
 use crate::cli::console::{self, Console};
+use crate::cli::filters::{self, Extent};
 use crate::cli::{checkers, ranges};
 use crate::timeline::Listing;
 use crate::trace::analyzers::Value;
@@ -104,10 +105,14 @@ impl Gatherer<'_> {
 
     /// Says so if the options had nothing to work on, since silence would pass for a clean bill.
     fn names(&mut self) -> Result<()> {
-        let (mut kernels, mut variables, options) = (Vec::new(), Vec::new(), &self.args.options);
+        let (mut kernels, options) = (Vec::new(), &self.args.options);
+        let (mut sizes, mut traced) = (BTreeMap::<String, u64>::new(), Extent::default());
         self.spool.each(|_, seen| match seen {
             Seen::Kernel(name) => kernels.push(name),
-            Seen::Variable(name) => variables.push(name),
+            Seen::Variable { name, size } => {
+                _ = sizes.entry(name).and_modify(|it| *it = size.max(*it)).or_insert(size)
+            }
+            Seen::Traced(extent) => traced.widen(extent),
         })?;
         kernels.sort();
         kernels.dedup();
@@ -115,8 +120,12 @@ impl Gatherer<'_> {
             self.note(Error::new("no kernel was launched"));
         }
         let patterns = self.args.kernels.iter().filter_map(|pattern| choice::unmatched(pattern, &kernels));
-        let find = |watchpoint| analyzers::find(watchpoint, variables.iter().map(String::as_str), None).err();
-        patterns.chain(options.analyzers.watch.iter().filter_map(find)).for_each(|error| self.note(error));
+        let watched = options.analyzers.watch.iter().filter_map(|watchpoint| {
+            let found = analyzers::find(watchpoint, sizes.keys().map(String::as_str), None);
+            found.and_then(|found| filters::check_offsets(&found, |name| sizes[name])).err()
+        });
+        let events = traced.idle(&options.trace.selection(&[])?).filter(|_| traced != Extent::default());
+        patterns.chain(watched).chain(events).for_each(|error| self.note(error));
         Ok(())
     }
 

@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 
 use super::spool::Record;
 use crate::Report;
+use crate::cli::filters::Extent;
 use crate::html::Panel;
 use crate::trace::analyzers::CoveragePart;
 
@@ -107,11 +108,12 @@ pub(super) struct Found {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Covered(pub(super) Vec<CoveragePart>);
 
-/// A mangled name that an option may have meant.
+/// Something that an option may have meant. Names are mangled.
 #[derive(Serialize, Deserialize)]
 pub(super) enum Seen {
     Kernel(String),
-    Variable(String),
+    Variable { name: String, size: u64 },
+    Traced(Extent),
 }
 
 /// A launch has been saved.

@@ -135,8 +135,8 @@ impl Runner<'_> {
 
         let choices = analyzers::choices(options, job.analyzers);
         let settings = options.analyzers.settings(choices, |watchpoint| {
-            let found =
-                analyzers::find(watchpoint, modules.iter().flat_map(analyzers::variables), Some(&run))?;
+            let names = modules.iter().flat_map(analyzers::variables).map(|it| &*it.name);
+            let found = analyzers::find(watchpoint, names, Some(&run))?;
             filters::check_watchpoints(file, &found).map(|()| found)
         })?;
         filters::check_selection(file, &options.trace.selection(modules)?)?;

@@ -10,8 +10,9 @@ use super::capture::{self, Capture};
 use super::choice::Choice;
 use super::debug::Debugging;
 use super::process::Process;
-use super::records::{LaunchEntry, Output, Said};
+use super::records::{LaunchEntry, Output, Said, Seen};
 use super::{spool, traces};
+use crate::cli::filters::Extent;
 use crate::cli::instruments::Instruments;
 use crate::cli::trace_file::TraceFile;
 use crate::cli::{plugins, ranges};
@@ -29,6 +30,7 @@ pub(super) struct Observer {
     has_started: bool,
     choice: Choice,
     variables: Variables,
+    traced: Extent,
     tallies: Tallies,
     findings: Findings,
     in_ranges: ranges::Tally,
@@ -49,6 +51,7 @@ impl Observer {
             has_started: false,
             choice: Choice::default(),
             variables,
+            traced: Extent::default(),
             tallies: Tallies::default(),
             findings: Findings::default(),
             in_ranges: ranges::Tally::default(),
@@ -65,6 +68,7 @@ impl Observer {
             let is_chosen = self.choice.takes(self.process, &kernel, &launch);
             if is_chosen {
                 self.prepare_instruments(&kernel);
+                self.record_extent(&kernel, &launch);
             }
             let is_captured = is_chosen && self.begin_capture(device, &kernel, &launch);
             self.run_next(device, tree, &kernel, &launch, is_chosen).inspect_err(|_| self.capture = None)?;
@@ -146,6 +150,15 @@ impl Observer {
         }
         if !options.analyzers.watch.is_empty() && self.variables.learn(process, kernel.code()) {
             self.instruments.analyzers = self.variables.analyzers(options);
+        }
+    }
+
+    /// So that `exec` can tell of a trace filter that no launch matched.
+    fn record_extent(&mut self, kernel: &Kernel, launch: &Launch) {
+        let (Some(trace), before) = (&self.instruments.trace, self.traced) else { return };
+        self.traced.add(trace.selection(), &kernel.function().name, launch.grid, launch.block);
+        if self.traced != before {
+            self.process.append(&Seen::Traced(self.traced));
         }
     }
 
