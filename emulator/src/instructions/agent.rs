@@ -11,11 +11,11 @@ use ptxemu_trace::address::CLUSTER_RANK_SHIFT;
 use ptxemu_trace::{Access, Role, Space, Transfer};
 
 use super::atomic::Reduction;
-use crate::FaultKind;
 use crate::execute::{Context, Handler, Stop, scalar};
 use crate::lanes::{Class, GANG_LANES, Slot, WARP};
 use crate::lower::{Decoded, Decoder, Effect, Value, Values};
 use crate::memory::{Aperture, Checked, Request, Thread};
+use crate::{FaultKind, limits};
 
 /// An address, and the alignment that the instruction demands of it.
 #[derive(Clone, Copy)]
@@ -196,7 +196,9 @@ impl Agent<'_, '_> {
     }
 
     pub(super) fn list(&self, place: Place, size: u32, access: Access, role: Role) {
-        if let Some(list) = &self.list {
+        // A longer run is about to fault, since one end of a copy is in shared memory. Generators keep state for each
+        // byte, so a negative size would cost them gigabytes first.
+        if let Some(list) = self.list.as_ref().filter(|_| u64::from(size) <= limits::SHARED_BYTES) {
             let (space, address) = place.resolve();
             let mut transfer = Transfer::new((self.lane % WARP) as u32, space, access, address, size);
             transfer.role = role;
