@@ -13,7 +13,12 @@
 extern "C" {
 #endif
 
-/* Raised whenever anything in this file changes its layout or its meaning. */
+/* The version of this file. A plugin that was built with it works in later releases of ptxemu too, and an earlier
+ * release refuses it. For that, a new version only ever adds:
+ *  - fields at the end of ptxemu_plugin, which are read only if its abi has them;
+ *  - fields at the end of ptxemu_launch, ptxemu_event and ptxemu_record, which never come in arrays;
+ *  - values to the enumerations, and kinds of site. Pass over those that you don't know.
+ */
 #define PTXEMU_ABI 2
 
 #ifdef _WIN32
