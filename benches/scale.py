@@ -73,6 +73,7 @@ def switch(n: int) -> Job:
 
 
 ADD_UP = "add.u32 v, v, r#;"
+MAYBE_MEET = "@q bra L#; bar.sync 0; L#: add.u32 v, v, t;"
 # Each has its usual size, and makes a job of any size.
 SHAPES: dict[str, tuple[int, Callable[[int], Job]]] = {
     "module-megabytes": (5, module),
@@ -91,6 +92,9 @@ SHAPES: dict[str, tuple[int, Callable[[int], Job]]] = {
     "nested-loops": (500, nested_loops),
     "switch-cases": (2000, switch),
     "barriers": (1000, lambda n: one(each(n, "@p bra L#; add.u32 v, v, t; L#: bar.sync 0;"))),
+    "barriers-in-a-loop": (1000, lambda n: one(twice(each(n, MAYBE_MEET)))),
+    "barriers-in-a-branch": (1000, lambda n: one(f"@q bra END; {each(n, MAYBE_MEET)} END:")),
+    "votes-in-a-loop": (1000, lambda n: one(twice(each(n, "@!p bra L#; vote.sync.ballot.b32 v, p, 127; L#:")))),
     "atomics": (1000, lambda n: one(each(n, "atom.global.add.u32 v, [at], 1; setp.eq.u32 q, v, -1; @q ret;"))),
     "launches": (10000, lambda n: (kernel(""), BUFFER + LAUNCH * n)),
     "buffers": (5000, lambda n: (kernel(""), buffers(n) + LAUNCH)),

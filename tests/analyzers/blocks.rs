@@ -1,3 +1,5 @@
+//! Basic blocks, edges and coverage.
+
 use ptxemu::Options;
 use ptxemu::trace::analyzers::{Blocks, Coverage};
 

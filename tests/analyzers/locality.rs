@@ -1,4 +1,7 @@
-use ptxemu::trace::analyzers::{Analysis, CacheShape, Locality};
+//! Reuse distances, and the model of the caches.
+
+use ptxemu::Options;
+use ptxemu::trace::analyzers::{Analysis, Analyzer, CacheShape, Locality};
 
 use crate::{analyze, assert_counts, assert_metrics, kernel, listing, remarks, sample};
 
@@ -55,4 +58,14 @@ fn two_blocks_read_each_tile_of_a_product() {
         &[("sector_accesses", 5 * 128), ("model_l1_hits", 0), ("model_l2_hits", 2 * 128)],
     );
     assert_eq!(listing(&locality, "buffers"), [("a", [4096]), ("b", [4096]), ("c", [4096])]);
+}
+
+#[test]
+fn each_launch_starts_with_empty_caches() {
+    let (file, mut locality) = (sample("matmul_tiled"), Locality::default());
+    let [first, second] = [(); 2].map(|()| {
+        file.run(Options::default(), &mut [&mut locality]).unwrap();
+        locality.analysis()
+    });
+    assert_eq!(first, second);
 }

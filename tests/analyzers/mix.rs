@@ -1,3 +1,5 @@
+//! Counts of instructions, flops and bytes.
+
 use ptxemu::trace::analyzers::Mix;
 
 use crate::{analyze, assert_counts, assert_metrics, kernel, listing, remarks, sample};

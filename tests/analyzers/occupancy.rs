@@ -1,3 +1,5 @@
+//! Resident blocks, and what limits them.
+
 use std::sync::Arc;
 
 use ptxemu::trace::analyzers::{Analysis, Analyzer, Occupancy};

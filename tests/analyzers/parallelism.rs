@@ -1,3 +1,5 @@
+//! Activity and balance.
+
 use ptxemu::trace::analyzers::Parallelism;
 
 use crate::{analyze, assert_metrics, kernel, remarks};

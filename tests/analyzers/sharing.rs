@@ -1,3 +1,5 @@
+//! Bytes that pass between threads.
+
 use ptxemu::trace::analyzers::Sharing;
 
 use crate::{analyze, assert_counts, assert_metrics, kernel, listing, remarks, sample};

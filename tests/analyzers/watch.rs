@@ -1,3 +1,5 @@
+//! Watchpoints.
+
 use ptxemu::trace::analyzers::{Analysis, Watch, Watchpoint};
 
 use crate::{analyze, assert_counts, kernel, listing, sample};

@@ -2,7 +2,9 @@
 
 use ptxemu::Options;
 use ptxemu::emulator::{Device, Launch};
-use ptxemu::trace::checkers::{Checker, Init, Memory, Nan};
+use ptxemu::trace::analyzers::{self, Settings};
+use ptxemu::trace::checkers::{Barriers, Checker, Init, Memory, Nan, Races};
+use ptxemu::trace::{TraceEvent, TraceGenerator};
 
 use crate::{load, run, told};
 
@@ -112,4 +114,50 @@ fn only_the_first_makers_of_nans_and_infinities_are_told() {
         "2: `mul.f16x2` makes an infinity",
     ];
     assert_eq!(told(&nan), made.map(|start| format!("{start} from finite operands")));
+}
+
+#[test]
+fn generators_arent_told_of_a_copy_that_no_shared_memory_could_hold() {
+    #[derive(Default)]
+    struct Sizes(Vec<u32>);
+
+    impl TraceGenerator for Sizes {
+        fn event(&mut self, event: &TraceEvent<'_>) {
+            self.0.extend(event.transfers.iter().map(|transfer| transfer.size));
+        }
+    }
+
+    for (size, told) in [(32, &[32][..]), (-16, &[])] {
+        let body = format!(
+            ".shared .align 16 .b8 s[16]; mov.u32 %r0, {size};
+            cp.async.bulk.global.shared::cta.bulk_group [%out], [s+4096], %r0;"
+        );
+        let (mut device, mut sizes) = (Device::default(), Sizes::default());
+        let launch = Launch::new(1, 1).argument(device.allocate("out", 16).unwrap().to_le_bytes());
+        let kernel = load(&mut device, &body);
+        let error = device.launch(&kernel, &launch, &mut [&mut sizes]).result.unwrap_err();
+        assert!(error.to_string().contains("out-of-bounds"), "{error}");
+        assert_eq!(sizes.0, told);
+    }
+}
+
+/// If one did, the device would copy its whole list of buffers whenever the host allocates between launches.
+#[test]
+fn no_checker_or_analyzer_keeps_the_list_of_buffers_after_a_launch() {
+    let holders = |generators: &mut [&mut dyn TraceGenerator]| {
+        let mut device = Device::default();
+        let buffer = device.allocate_unwritten("data", 128).unwrap();
+        let kernel = load(&mut device, "st.global.u32 [%out], 1;");
+        device.launch(&kernel, &Launch::new(1, 1).argument(buffer.to_le_bytes()), generators).result.unwrap();
+        let name = device.allocation(buffer).unwrap().name;
+        device.free(buffer).unwrap();
+        std::sync::Arc::strong_count(&name)
+    };
+    let create = |name| analyzers::create(name, &Settings::default());
+    let mut analyzers: Vec<_> = analyzers::names().filter_map(create).collect();
+    let (mut init, mut memory, mut races, mut barriers): (Init, Memory, Races, Barriers) = Default::default();
+    let mut generators: Vec<&mut dyn TraceGenerator> =
+        vec![&mut init, &mut memory, &mut races, &mut barriers];
+    generators.extend(analyzers.iter_mut().map(|analyzer| &mut **analyzer as &mut dyn TraceGenerator));
+    assert_eq!(holders(&mut generators), holders(&mut []));
 }

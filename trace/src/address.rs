@@ -18,7 +18,7 @@ pub const SHARED: Range<u64> = 0x0f00_0000_0000..0x0f01_0000_0000;
 pub const LOCAL: Range<u64> = 0x0f10_0000_0000..0x0f11_0000_0000;
 /// Buffers and `.global` variables.
 pub const GLOBAL: Range<u64> = 0x1000_0000_0000..0x4000_0000_0000;
-/// The part of that in which a front chooses the addresses of its own buffers.
+/// The part of that in which whoever drives a device chooses the addresses of its own buffers.
 pub const MAPPED: Range<u64> = 0x3000_0000_0000..GLOBAL.end;
 /// What device `malloc` hands out. It is global memory too.
 pub const HEAP: Range<u64> = 0x4000_0000_0000..0x5000_0000_0000;
@@ -36,4 +36,10 @@ pub fn resolve(generic: u64) -> (Space, u64) {
         address if PARAM.contains(&address) => (Space::Param, address),
         address => (Space::Global, address),
     }
+}
+
+/// A shared address without its block's rank: where it lies in that block's own memory.
+#[inline]
+pub fn offset_in_block(shared: u64) -> u64 {
+    shared % (1 << CLUSTER_RANK_SHIFT)
 }

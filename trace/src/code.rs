@@ -1,3 +1,5 @@
+//! A kernel's instructions and those of its callees, numbered by PC.
+
 use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;

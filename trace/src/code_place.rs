@@ -1,3 +1,5 @@
+//! An instruction as faults and findings name it.
+
 use std::fmt;
 
 use ptxemu_parser::ir::Span;

@@ -1,3 +1,5 @@
+//! What a generator is told of one instruction of one warp.
+
 use bitvec::array::BitArray;
 use ptxemu_parser::ir::{Instruction, Register, SourcePosition};
 
@@ -99,6 +101,8 @@ pub trait RegisterValues {
 }
 
 /// One PTX instruction, executed by one warp.
+///
+/// The event before an instruction that faults comes too, so its addresses may be misaligned or lie anywhere.
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub struct TraceEvent<'a> {

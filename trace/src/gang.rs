@@ -1,5 +1,7 @@
 //! The events of neighbouring warps, taken together.
 
+use std::fmt;
+
 use crate::{Dim3, Space, TraceEvent};
 
 /// The most warps in a gang.
@@ -50,6 +52,7 @@ pub struct AddressPattern {
 
 impl AddressPattern {
     /// From its parts.
+    #[doc(hidden)]
     #[inline]
     pub fn new(space: Space, origin: u64, steps: [u64; 2]) -> Self {
         Self { space, origin, steps }
@@ -58,6 +61,7 @@ impl AddressPattern {
 
 impl<'a> GangEvent<'a> {
     /// A gang of the block's first warps, with no pattern. `cut` calls its argument with each warp's event.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn new(
         pc: usize,
@@ -74,5 +78,18 @@ impl<'a> GangEvent<'a> {
     #[inline]
     pub fn each_warp(&self, mut visit: impl FnMut(&TraceEvent<'_>)) {
         (self.cut)(&mut visit);
+    }
+}
+
+impl fmt::Debug for GangEvent<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("GangEvent")
+            .field("pc", &self.pc)
+            .field("block_id", &self.block_id)
+            .field("first_warp", &self.first_warp)
+            .field("present", self.present)
+            .field("active", self.active)
+            .field("pattern", &self.pattern)
+            .finish_non_exhaustive()
     }
 }

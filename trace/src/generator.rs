@@ -1,3 +1,5 @@
+//! The trait through which launches are watched.
+
 use std::any::Any;
 
 use crate::activity::Record;

@@ -1,3 +1,5 @@
+//! What a generator is told of a launch.
+
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -5,7 +7,7 @@ use std::sync::Arc;
 use ptxemu_parser::ir::VariableId;
 
 use crate::activity::Caller;
-use crate::{KernelCode, Lineage, Space};
+use crate::{Allocation, Allocations, KernelCode, Lineage, Unwritten};
 
 /// Sizes or coordinates in three dimensions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -79,27 +81,6 @@ impl fmt::Display for Dim3 {
     }
 }
 
-/// A named piece of guest memory: a buffer or a variable.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Allocation {
-    /// The buffer's or variable's name.
-    pub name: Arc<str>,
-    /// Where it lives.
-    pub space: Space,
-    /// Its first address in that space.
-    pub address: u64,
-    /// Its length in bytes.
-    pub size: u64,
-}
-
-impl Allocation {
-    /// From its parts.
-    pub fn new(name: Arc<str>, space: Space, address: u64, size: u64) -> Self {
-        Self { name, space, address, size }
-    }
-}
-
 /// What a generator learns when a launch begins.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -115,12 +96,12 @@ pub struct LaunchInfo {
     /// Bytes of shared memory for each block, static and dynamic together.
     pub shared_bytes: u32,
     /// The global, constant and shared memory that the kernel can reach.
-    pub allocations: Vec<Allocation>,
+    pub allocations: Allocations,
     /// Where each shared variable lies, and each variable in a function's frame. The address of the latter is its
     /// offset from the [frame's start](crate::TraceEvent::stack).
     pub variables: Vec<(VariableId, Allocation)>,
-    /// The global memory that was allocated without contents and that the host hasn't written since, in order.
-    pub unwritten: Vec<Range<u64>>,
+    /// The global memory that was allocated without contents and that the host hasn't written since.
+    pub unwritten: Unwritten,
     /// The numbers of the blocks that run, unless the whole grid does.
     pub only_blocks: Option<Range<u64>>,
     /// Its grid's id, origin and parent.
@@ -138,9 +119,9 @@ impl LaunchInfo {
             block_dim,
             cluster_dim: Dim3::ONE,
             shared_bytes: 0,
-            allocations: Vec::new(),
+            allocations: Allocations::default(),
             variables: Vec::new(),
-            unwritten: Vec::new(),
+            unwritten: Unwritten::default(),
             only_blocks: None,
             lineage: Lineage::default(),
             caller: Caller::default(),

@@ -2,6 +2,7 @@
 
 pub mod activity;
 pub mod address;
+mod allocations;
 pub mod analyzers;
 pub mod checkers;
 mod code;
@@ -10,13 +11,17 @@ mod display;
 mod event;
 mod gang;
 mod generator;
+mod lanes;
 mod launch;
 mod lineage;
 mod operands;
 pub mod plugin;
 mod segments;
 pub mod sinks;
+mod touches;
+mod unwritten;
 
+pub use allocations::{Allocation, Allocations, AllocationsIter};
 pub use code::{KernelCode, Site};
 pub use code_place::CodePlace;
 pub use event::{
@@ -24,6 +29,7 @@ pub use event::{
 };
 pub use gang::{AddressPattern, GANG_WARPS, GangEvent};
 pub use generator::{Needs, Subscription, TraceGenerator, forked};
-pub use launch::{Allocation, Dim3, LaunchInfo};
+pub use launch::{Dim3, LaunchInfo};
 pub use lineage::{Lineage, Origin};
 pub use operands::{OperandPart, OperandValues, WantedOperands};
+pub use unwritten::Unwritten;

@@ -1,3 +1,5 @@
+//! A grid's id and parent.
+
 use std::fmt;
 
 /// Which grid a launch is, and where it came from.

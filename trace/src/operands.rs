@@ -4,6 +4,7 @@ use crate::WARP_SIZE;
 
 /// The operands of one instruction whose values a generator wants. Bit `n` stands for `instruction.operands[n]`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct WantedOperands {
     /// As the instruction found them. Both of its events have these.
     pub sources: u32,
@@ -18,7 +19,7 @@ impl WantedOperands {
     /// No operand.
     pub const NONE: Self = Self { sources: 0, results: 0, stack: false };
 
-    /// These sources, by their index, and no result.
+    /// These sources, by their index, and no result. Only the first 32 operands can be asked for.
     pub fn sources(operands: impl IntoIterator<Item = usize>) -> Self {
         Self { sources: bits(operands), ..Self::NONE }
     }
@@ -63,8 +64,10 @@ pub struct OperandPart {
 
 impl OperandPart {
     /// Where the running function's local variables start. It comes with [`WantedOperands::stack`].
+    #[doc(hidden)]
     pub const FRAME_BASE: Self = Self { operand: usize::MAX, part: 0, result: false };
     /// Where the thread's stack ends, likewise.
+    #[doc(hidden)]
     pub const STACK_TOP: Self = Self { part: 1, ..Self::FRAME_BASE };
 }
 
@@ -77,5 +80,7 @@ pub trait OperandValues {
     fn lanes(&self, part: OperandPart) -> Option<[u64; WARP_SIZE]>;
 
     /// Its bits, if the executor knows them to be the same in every lane. A shortcut only.
-    fn uniform(&self, part: OperandPart) -> Option<u64>;
+    fn uniform(&self, _part: OperandPart) -> Option<u64> {
+        None
+    }
 }

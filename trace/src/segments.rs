@@ -1,9 +1,10 @@
 //! Runs of instructions that a warp executes with the same lanes, so that one event can stand for them all.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use ptxemu_parser::cfg::Cfg;
-use ptxemu_parser::ir::Opcode;
+use ptxemu_parser::ir::{LabelTarget, Opcode};
 
 use crate::KernelCode;
 
@@ -58,5 +59,39 @@ impl Segments {
 
     pub(crate) fn ends_at(&self, pc: usize) -> bool {
         self.starts_at(pc + 1)
+    }
+}
+
+/// Names runs of instructions, in order. One has its label's name, or its function's if it is the first; the nth after
+/// `NAME` is `NAME+n`.
+pub(crate) struct Names<'a> {
+    by_pc: HashMap<usize, &'a str>,
+    latest: &'a str,
+    distance: usize,
+}
+
+impl<'a> Names<'a> {
+    pub(crate) fn new(code: &'a KernelCode) -> Self {
+        let mut by_pc = HashMap::new();
+        for (id, pcs) in code.functions() {
+            let function = &code.module()[*id];
+            by_pc.insert(pcs.start, function.name.as_str());
+            for label in function.body.iter().flat_map(|body| &body.labels) {
+                if let LabelTarget::Instruction(index) = label.target {
+                    by_pc.entry(pcs.start + index).or_insert(&label.name);
+                }
+            }
+        }
+        Self { by_pc, latest: "", distance: 0 }
+    }
+
+    /// The name of the next run, which starts at that PC.
+    pub(crate) fn next(&mut self, pc: usize) -> String {
+        if let Some(&name) = self.by_pc.get(&pc) {
+            (self.latest, self.distance) = (name, 0);
+            return name.to_owned();
+        }
+        self.distance += 1;
+        format!("{}+{}", self.latest, self.distance)
     }
 }

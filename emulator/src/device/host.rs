@@ -35,10 +35,7 @@ impl Device {
     /// Says whether the host has given these bytes contents, if it didn't go through [`bytes_mut`](Self::bytes_mut).
     #[doc(hidden)]
     pub fn set_written(&mut self, bytes: std::ops::Range<u64>, written: bool) {
-        self.unwritten.remove(bytes.clone());
-        if !written {
-            self.unwritten.insert(bytes);
-        }
+        if written { self.unwritten.remove(bytes) } else { self.unwritten.insert(bytes) }
     }
 
     /// Whether a kernel has called `malloc` since the heap was made or reset.

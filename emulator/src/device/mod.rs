@@ -28,12 +28,12 @@ pub(crate) use layout::{KernelLayout, mentioned_variables};
 pub use module::LoadedModule;
 pub(crate) use pool::Pool;
 use ptxemu_parser::ir::Module;
-use ptxemu_trace::{Allocation, Space, address::HEAP};
+use ptxemu_trace::{Allocation, Space, Unwritten, address::HEAP};
 pub(crate) use symbols::{Symbols, constant_bits};
 pub(crate) use tree::reason_to_stop;
 pub use tree::{GridTree, PendingGrid};
 
-use crate::memory::{GlobalMemory, Heap, Unwritten};
+use crate::memory::{GlobalMemory, Heap};
 use crate::{Error, Options, texture};
 
 /// An emulated GPU, with its memory.

@@ -98,10 +98,11 @@ impl Device {
         info.only_blocks = launch.partial_blocks();
         info.caller = launch.caller.clone();
         info.lineage = family.lineage;
-        info.allocations = self.global.allocations().chain(&shared.variables).cloned().collect();
+        info.allocations = self.global.allocations().clone();
+        info.allocations.extend(shared.variables.iter().cloned());
         let shared_variables = kernel.layout().shared_variables(launch.shared_bytes);
         info.variables = shared_variables.chain(frame_variables(kernel.code())).collect();
-        info.unwritten = self.unwritten.ranges();
+        info.unwritten = self.unwritten.clone();
         info
     }
 

@@ -67,7 +67,7 @@ impl Memory<'_> {
             Space::Global => 1 << 36,
             _ => 1 << GlobalMemory::GLOBAL_SPACING_BITS,
         };
-        let near = global.allocations().chain([&parameters]).chain(&block);
+        let near = global.allocations().iter().chain([&parameters]).chain(&block);
         let nearest =
             near.filter(|it| distance(it, at as i64) < reach(it)).min_by_key(|it| distance(it, at as i64));
         let why = match nearest {

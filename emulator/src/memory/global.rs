@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::ptr::NonNull;
 
-use ptxemu_trace::{Allocation, Space, address};
+use ptxemu_trace::{Allocation, Allocations, Space, address};
 
 use super::{Region, Storage};
 use crate::{Error, limits};
@@ -16,6 +16,8 @@ use crate::{Error, limits};
 #[derive(Debug)]
 pub(crate) struct GlobalMemory {
     buffers: BTreeMap<u64, (Allocation, Storage)>,
+    /// The same, in a form that each launch can share with its generators.
+    allocations: Allocations,
     lately_freed: VecDeque<Allocation>,
     next_global: u64,
     next_const: u64,
@@ -38,6 +40,7 @@ impl GlobalMemory {
     pub(crate) fn new(unified: bool) -> Self {
         Self {
             buffers: BTreeMap::new(),
+            allocations: Allocations::default(),
             lately_freed: VecDeque::new(),
             next_global: address::GLOBAL.start,
             next_const: address::CONST.start,
@@ -80,6 +83,7 @@ impl GlobalMemory {
         if self.unified
             && let Some((_, storage)) = self.buffers.remove(&allocation.address)
         {
+            self.allocations.remove(allocation.address);
             allocation.address = storage.start().addr() as u64;
             return Ok(self.insert(allocation, storage));
         }
@@ -111,6 +115,7 @@ impl GlobalMemory {
 
     fn insert(&mut self, allocation: Allocation, storage: Storage) -> Allocation {
         self.shared_with_host += usize::from(storage.is_at(allocation.address));
+        self.allocations.insert(allocation.clone());
         self.buffers.insert(allocation.address, (allocation.clone(), storage));
         allocation
     }
@@ -122,6 +127,7 @@ impl GlobalMemory {
     pub(crate) fn free(&mut self, address: u64) -> Result<Range<u64>, Error> {
         let unknown = || Error::Invalid(format!("{address:#x} isn't the start of a buffer"));
         let (allocation, storage) = self.buffers.remove(&address).ok_or_else(unknown)?;
+        self.allocations.remove(address);
         self.bytes_in_use -= if storage.is_borrowed() { 0 } else { allocation.size };
         self.shared_with_host -= usize::from(storage.is_at(address));
         self.lately_freed.truncate(Self::FREES_REMEMBERED - 1);
@@ -155,8 +161,8 @@ impl GlobalMemory {
         (address - start < allocation.size).then_some(allocation)
     }
 
-    pub(crate) fn allocations(&self) -> impl Iterator<Item = &Allocation> {
-        self.buffers.values().map(|(allocation, _)| allocation)
+    pub(crate) fn allocations(&self) -> &Allocations {
+        &self.allocations
     }
 
     pub(super) fn lately_freed(&self) -> impl Iterator<Item = &Allocation> {

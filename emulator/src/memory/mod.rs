@@ -20,7 +20,6 @@ mod rows;
 mod shared;
 mod storage;
 mod survey;
-mod unwritten;
 mod view;
 
 pub(crate) use address::{AddressSlots, Addressing, Request};
@@ -33,5 +32,4 @@ pub(crate) use rows::Rows;
 pub(crate) use shared::{SharedLayout, SharedMemory};
 use storage::Region;
 pub(crate) use storage::Storage;
-pub(crate) use unwritten::Unwritten;
 pub(crate) use view::{Aperture, DeviceMemory, Memory, RegionCache, Thread};

@@ -21,14 +21,23 @@ export_plugin!(FirstNan);
 #[derive(Default)]
 struct FirstNan {
     infinities: bool,
-    /// By PTX line and description: how many lanes got such a result, and the lowest block and thread that did.
-    found: BTreeMap<(u32, String), (u64, (u64, usize))>,
+    /// By PTX line and description.
+    found: BTreeMap<(u32, String), Tally>,
+}
+
+#[derive(Clone, Copy)]
+struct Tally {
+    /// The lanes that got such a result.
+    count: u64,
+    /// The lowest block and thread that did.
+    first: (u64, usize),
 }
 
 impl FirstNan {
-    fn add(&mut self, place: (u32, String), (count, first): (u64, (u64, usize))) {
-        let entry = self.found.entry(place).or_insert((0, first));
-        *entry = (entry.0 + count, entry.1.min(first));
+    fn add(&mut self, place: (u32, String), new: Tally) {
+        let tally = self.found.entry(place).or_insert(Tally { count: 0, ..new });
+        tally.count += new.count;
+        tally.first = tally.first.min(new.first);
     }
 }
 
@@ -60,7 +69,7 @@ impl TraceGenerator for FirstNan {
         if let Some(lane) = lanes.next() {
             let first = (event.grid_dim.index(event.block_id), 32 * event.warp as usize + lane);
             let description = format!("{}: {}", Place::new(&site), site.instruction.name());
-            self.add((site.ptx_line(), description), (1 + lanes.count() as u64, first));
+            self.add((site.ptx_line(), description), Tally { count: 1 + lanes.count() as u64, first });
         }
     }
 
@@ -82,7 +91,7 @@ impl Plugin for FirstNan {
     }
 
     fn finish(&mut self) -> Result<String, String> {
-        let lines = self.found.iter().map(|((_, description), (count, (block, thread)))| {
+        let lines = self.found.iter().map(|((_, description), Tally { count, first: (block, thread) })| {
             format!("{description} went wrong {count} times, first in block {block}, thread {thread}\n")
         });
         Ok(if self.found.is_empty() { "every result is a number\n".to_owned() } else { lines.collect() })

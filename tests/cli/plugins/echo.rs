@@ -26,6 +26,9 @@ impl TraceGenerator for Echo {
     fn subscribe(&self, site: &Site<'_>) -> Subscription {
         self.trace.as_ref().unwrap().subscribe(site)
     }
+    fn operands(&self, _: &Site<'_>) -> ptxemu_trace::WantedOperands {
+        ptxemu_trace::WantedOperands::sources((self.panics_in == "operands").then_some(1))
+    }
     fn begin_block(&mut self, block_id: Dim3) {
         self.trace("begin_block").begin_block(block_id);
     }

@@ -7,7 +7,7 @@ use std::mem::{offset_of, size_of};
 use std::path::Path;
 use std::process::Command;
 
-use ptxemu::trace::plugin::{abi, records};
+use ptxemu::trace::plugin::abi;
 
 use crate::{Finished, Folder};
 
@@ -141,6 +141,9 @@ fn a_rust_plugin_sees_what_a_built_in_generator_sees_and_its_panics_are_errors()
             format!("error: plugin plugin.so failed in `{method}`: panicked at src/lib.rs:14:9: as asked\n")
         );
     }
+    folder
+        .run("hello.toml --plugin plugin.so=operands", 2)
+        .complains("plugin.so failed in `begin_launch`: a plugin can't ask for `operands`");
 }
 
 #[test]
@@ -185,10 +188,10 @@ fn the_header_agrees_with_the_rust_types() {
     layout!("allocation", abi::Allocation: name address size space);
     layout!("launch", abi::Launch: kernel ptx sites allocations code_id first_block blocks_run site_count
         allocation_count grid block cluster shared_bytes grid_id parent_grid_id caller);
-    layout!("annotation", records::Annotation: message domain category_name id payload payload_type style category
+    layout!("annotation", abi::Annotation: message domain category_name id payload payload_type style category
         has_color color);
-    layout!("caller", records::Caller: ranges time range_count process thread context stream blocking);
-    layout!("record", records::Record: kind object_kind object_id process start end caller annotation name domain id
+    layout!("caller", abi::Caller: ranges time range_count process thread context stream blocking);
+    layout!("record", abi::Record: kind object_kind object_id process start end caller annotation name domain id
         parent_grid_id warp_instructions thread_instructions bytes value grid block subkind identifier_type);
     layout!("transfer", abi::Transfer: address size lane space access role completes);
     layout!("event", abi::Event: addresses transfers read_register host block warp pc present active taken
@@ -196,14 +199,14 @@ fn the_header_agrees_with_the_rust_types() {
     layout!("plugin", abi::Table: abi create begin_launch subscribe begin_block event post_event end_block
         end_launch fork merge finish destroy record);
     macro_rules! constants {
-        ($($name:ident)*) => { [$((format!("PTXEMU_{}", stringify!($name)), records::$name as usize)),*] };
+        ($($name:ident)*) => { [$((format!("PTXEMU_{}", stringify!($name)), abi::$name as usize)),*] };
     }
     facts.extend(
         constants!(LAUNCH COPY MEMSET MARKER NAME NAMED_OBJECT NAMED_EVENT NAMED_CATEGORY NAMED_RESOURCE
         NAMED_DESTROYED_RESOURCE),
     );
-    let directions = (1..).zip(records::DIRECTIONS.map(|direction| direction.to_string().replace(' ', "_")));
-    let styles = (1..).zip(records::STYLES.map(|style| format!("style_{style:?}")));
+    let directions = (1..).zip(abi::DIRECTIONS.map(|direction| direction.to_string().replace(' ', "_")));
+    let styles = (1..).zip(abi::STYLES.map(|style| format!("style_{style:?}")));
     facts.extend(
         directions.chain(styles).map(|(code, name)| (format!("PTXEMU_{}", name.to_uppercase()), code)),
     );
@@ -213,4 +216,18 @@ fn the_header_agrees_with_the_rust_types() {
     let assertions =
         facts.iter().map(|(what, value)| format!("_Static_assert({what} == {value}, \"{what}\");\n"));
     saxpy().compile(&format!("#include \"ptxemu_plugin.h\"\n{}", assertions.collect::<String>()));
+}
+
+/// Plugins that were built for version 2 step through arrays of these, or find fields behind them.
+#[test]
+#[cfg(target_pointer_width = "64")]
+fn the_types_that_cant_grow_keep_their_sizes() {
+    assert_eq!(
+        [size_of::<abi::Register>(), size_of::<abi::Site>(), size_of::<abi::Allocation>()],
+        [24, 64, 32]
+    );
+    assert_eq!(
+        [size_of::<abi::Transfer>(), size_of::<abi::Annotation>(), size_of::<abi::Caller>()],
+        [32, 64, 40]
+    );
 }

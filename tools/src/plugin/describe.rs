@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use crate::parser::ir::Register;
 use crate::trace::analyzers::Place;
 use crate::trace::plugin::abi::{self, ACCESSES, SPACES, Text, encode};
-use crate::trace::plugin::records::Describer;
+use crate::trace::plugin::describer::Describer;
 use crate::trace::sinks::Class;
 use crate::trace::{KernelCode, LaunchInfo, RegisterValues, TraceEvent};
 

@@ -11,7 +11,7 @@ use super::LoadedPlugin;
 use super::describe::{Code, Launch};
 use crate::trace::activity::Record;
 use crate::trace::plugin::abi::{self, State, Text};
-use crate::trace::plugin::records::Describer;
+use crate::trace::plugin::describer::Describer;
 use crate::trace::{Dim3, LaunchInfo, Needs, Site, Subscription, TraceEvent, TraceGenerator, forked};
 
 /// How many kernels stay described between launches.

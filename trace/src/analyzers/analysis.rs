@@ -49,7 +49,7 @@ pub struct Entry {
     pub values: Vec<Value>,
 }
 
-/// A figure.
+/// A figure. These four kinds are all that there will be, so that anyone can show any analysis.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Value {
     /// A whole number.

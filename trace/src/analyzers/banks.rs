@@ -1,3 +1,5 @@
+//! `banks`: conflicts in shared memory.
+
 use std::any::Any;
 
 use ptxemu_parser::ir::{Opcode, StateSpace};

@@ -1,10 +1,12 @@
+//! `blocks`: how often basic blocks and their edges run.
+
 use std::any::Any;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use ptxemu_parser::ir::Opcode;
 
-use super::graph::{Graph, Node};
+use super::graph::{Edge, Graph, Node};
 use super::ledger::add;
 use super::place::by_line;
 use super::wording::grouped;
@@ -115,8 +117,9 @@ impl TraceGenerator for Blocks {
             self.in_flight.entry((event.block_id, event.warp)).or_default().push((present, event.pc));
         }
         for edge in node.edges.clone() {
+            let Edge { if_executed, if_skipped, .. } = self.graph.edges[edge];
             let [executing, skipping] =
-                self.graph.edges[edge].takers.map(|takes| if takes { present } else { 0 });
+                [if_executed, if_skipped].map(|takes| if takes { present } else { 0 });
             pass(&mut self.edges[edge], executing & active | skipping & !active);
         }
     }

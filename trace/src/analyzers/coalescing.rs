@@ -1,3 +1,5 @@
+//! `coalescing`: the sectors that global loads and stores touch.
+
 use std::any::Any;
 
 use ptxemu_parser::ir::StateSpace;

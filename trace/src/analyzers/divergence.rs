@@ -1,3 +1,5 @@
+//! `divergence`: the branches that split warps.
+
 use std::any::Any;
 use std::cmp::Reverse;
 use std::ops::Range;

@@ -1,13 +1,15 @@
+//! `locality`: footprint, reuse, and a model of the caches.
+
 use std::collections::BTreeMap;
 
 use super::cache::Cache;
 use super::coalescing::SECTOR;
 use super::ledger::Ledger;
 use super::reuse::Reuse;
-use super::touches::{for_each_touch, last_byte, may_touch};
 use super::wording::{counted, grouped, size};
 use super::{Analysis, Analyzer, CacheShape, Listing, Remark, Value};
-use crate::{Access, Allocation, LaunchInfo, Site, Space, Subscription, TraceEvent, TraceGenerator};
+use crate::touches::{for_each_touch, last_byte, may_touch};
+use crate::{Access, Allocations, LaunchInfo, Site, Space, Subscription, TraceEvent, TraceGenerator};
 
 const COLUMNS: [&str; 10] = [
     "sector_accesses",
@@ -44,7 +46,12 @@ pub struct Locality {
     ledger: Ledger<7>,
     /// Revisits, by the number of bits in their distance.
     histogram: BTreeMap<u32, u64>,
-    buffers: Vec<Allocation>,
+    /// While a launch runs.
+    allocations: Allocations,
+    /// Once it has ended: bytes, by the name of their buffer.
+    footprints: BTreeMap<String, u64>,
+    /// Owns the launch's lines in the L2, which is too large to be emptied for each.
+    launch_number: u64,
     /// The current event's sectors, each with its access.
     request: Vec<(Access, u64)>,
 }
@@ -52,18 +59,22 @@ pub struct Locality {
 impl Locality {
     /// With caches of those shapes.
     pub fn new(l1: CacheShape, l2: CacheShape) -> Self {
-        let (caches, reuse, ledger, histogram, buffers, request) = Default::default();
-        Self { shapes: [l1, l2], caches, reuse, ledger, histogram, buffers, request }
+        Self {
+            shapes: [l1, l2],
+            caches: Default::default(),
+            reuse: Reuse::default(),
+            ledger: Ledger::default(),
+            histogram: BTreeMap::new(),
+            allocations: Allocations::default(),
+            footprints: BTreeMap::new(),
+            launch_number: 0,
+            request: Vec::new(),
+        }
     }
 
     fn footprints(&self) -> Listing {
-        let mut bytes = BTreeMap::new();
-        for address in self.reuse.sectors().map(|sector| sector * SECTOR) {
-            let before = &self.buffers[..self.buffers.partition_point(|buffer| buffer.address <= address)];
-            let buffer = before.last().filter(|buffer| address - buffer.address < buffer.size);
-            *bytes.entry(buffer.map_or("(elsewhere)", |buffer| &buffer.name)).or_default() += SECTOR;
-        }
-        let entries = bytes.into_iter().map(|(name, bytes)| (name.to_owned(), None, [Value::Count(bytes)]));
+        let entries =
+            self.footprints.iter().map(|(name, &bytes)| (name.clone(), None, [Value::Count(bytes)]));
         Listing::new("buffers", ["footprint_bytes"], entries)
     }
 
@@ -86,10 +97,16 @@ impl Default for Locality {
 
 impl TraceGenerator for Locality {
     fn begin_launch(&mut self, launch: &LaunchInfo) {
-        *self = Self::new(self.shapes[0], self.shapes[1]);
-        (self.caches, self.ledger) = (self.shapes.map(Cache::new), Ledger::new(&launch.code));
-        self.buffers.extend(launch.allocations.iter().filter(|each| each.space == Space::Global).cloned());
-        self.buffers.sort_by_key(|buffer| buffer.address);
+        let [l1, l2] = self.shapes;
+        let l2_cache =
+            if self.launch_number == 0 { Cache::new(l2) } else { std::mem::take(&mut self.caches[1]) };
+        *self = Self {
+            caches: [Cache::new(l1), l2_cache],
+            ledger: Ledger::new(&launch.code),
+            allocations: launch.allocations.clone(),
+            launch_number: self.launch_number + 1,
+            ..Self::new(l1, l2)
+        };
     }
 
     fn subscribe(&self, site: &Site<'_>) -> Subscription {
@@ -124,9 +141,18 @@ impl TraceGenerator for Locality {
             } else {
                 counts[REFETCHES] +=
                     u64::from(is_load && revisit.is_some_and(|it| it.last_reader == Some(block)));
-                counts[L2_HITS] += u64::from(l2.access(0, sector));
+                counts[L2_HITS] += u64::from(l2.access(self.launch_number, sector));
             }
         }
+    }
+
+    fn end_launch(&mut self) {
+        let (allocations, mut bytes) = (std::mem::take(&mut self.allocations), BTreeMap::new());
+        for sector in std::mem::take(&mut self.reuse).sectors() {
+            let buffer = allocations.at(Space::Global, sector * SECTOR);
+            *bytes.entry(buffer.map_or("(elsewhere)", |buffer| &buffer.name)).or_default() += SECTOR;
+        }
+        self.footprints.extend(bytes.into_iter().map(|(name, bytes)| (name.to_owned(), bytes)));
     }
 }
 

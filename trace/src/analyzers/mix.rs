@@ -1,3 +1,5 @@
+//! `mix`: instructions by kind, flops and bytes.
+
 use std::any::Any;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -5,10 +7,10 @@ use std::sync::Arc;
 
 use super::coalescing::SECTOR;
 use super::ledger::{Ledger, add};
-use super::touches::{for_each_touch, may_touch};
 use super::units::{Unit, flops};
 use super::wording::counted;
 use super::{Analysis, Analyzer, Listing, Remark, Value};
+use crate::touches::{for_each_touch, may_touch};
 use crate::{Access, GangEvent, LaunchInfo, Site, Space, Subscription, TraceEvent, TraceGenerator, forked};
 
 const COLUMNS: [&str; FIGURES + 2] = [

@@ -24,7 +24,6 @@ mod reuse;
 mod shapes;
 mod sharing;
 mod splits;
-pub(crate) mod touches;
 mod units;
 mod watch;
 mod wavefronts;
@@ -37,7 +36,9 @@ pub use blocks::Blocks;
 pub use cache::CacheShape;
 pub use catalogue::{Settings, create, names};
 pub use coalescing::Coalescing;
-pub use coverage::{Coverage, CoveragePart};
+pub use coverage::Coverage;
+#[doc(hidden)]
+pub use coverage::CoveragePart;
 pub use divergence::Divergence;
 pub use locality::Locality;
 pub use mix::Mix;

@@ -1,3 +1,5 @@
+//! `occupancy`: how many blocks a multiprocessor holds.
+
 use super::wording::counted;
 use super::{Analysis, Analyzer, Place, Remark, Table, Value};
 use crate::{LaunchInfo, Site, Subscription, TraceGenerator, WARP_SIZE};

@@ -1,3 +1,5 @@
+//! `parallelism`: lane activity and load balance.
+
 use std::any::Any;
 use std::sync::Arc;
 

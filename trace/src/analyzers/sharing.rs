@@ -1,12 +1,14 @@
+//! `sharing`: data that passes between threads.
+
 use ptxemu_parser::ir::Opcode;
 use rustc_hash::FxHashMap;
 
 use super::coalescing::SECTOR;
 use super::ledger::Ledger;
-use super::touches::{for_each_touch, last_byte, may_touch};
 use super::wording::{counted, grouped};
 use super::writers::{Writer, Writers};
 use super::{Analysis, Analyzer, Listing, Remark, Value};
+use crate::touches::{for_each_touch, last_byte, may_touch};
 use crate::{Access, Dim3, LaunchInfo, Site, Space, Subscription, TraceEvent, TraceGenerator, WARP_SIZE};
 
 const COLUMNS: [&str; 8] = [

@@ -14,7 +14,7 @@ pub(super) struct Splits {
     pub count: u64,
     /// Over the instructions that ran while it was split, the sum of the lanes on other sides.
     pub idle_lanes: u64,
-    /// PCs, each with how often the sides met there.
+    /// PCs in order, each with how often the sides met there.
     pub rejoins: SmallVec<[(usize, u64); 1]>,
 }
 
@@ -26,9 +26,9 @@ impl Splits {
     }
 
     fn rejoin(&mut self, pc: usize, times: u64) {
-        match self.rejoins.iter_mut().find(|(known, _)| *known == pc) {
-            Some((_, total)) => *total += times,
-            None => self.rejoins.push((pc, times)),
+        match self.rejoins.binary_search_by_key(&pc, |&(known, _)| known) {
+            Ok(at) => self.rejoins[at].1 += times,
+            Err(at) => self.rejoins.insert(at, (pc, times)),
         }
     }
 }

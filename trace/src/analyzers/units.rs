@@ -2,7 +2,7 @@
 
 use ptxemu_parser::ir::{Flag, Instruction, Modifier, Opcode, StateSpace, Type};
 
-use super::touches::may_touch;
+use crate::touches::may_touch;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Unit {

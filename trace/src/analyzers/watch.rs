@@ -1,10 +1,12 @@
+//! `watch`: every access to chosen bytes.
+
 use std::ops::RangeInclusive;
 
 use super::ledger::{Ledger, add};
-use super::touches::{for_each_touch, last_byte, may_touch};
 use super::wording::{counted, grouped};
 use super::{Analysis, Analyzer, Listing, Value};
-use crate::address::{self, CLUSTER_RANK_SHIFT};
+use crate::address::{self, offset_in_block};
+use crate::touches::{for_each_touch, last_byte, may_touch};
 use crate::{
     Access, Dim3, LaunchInfo, Site, Space, Subscription, TraceEvent, TraceGenerator, Transfer, WARP_SIZE,
 };
@@ -34,7 +36,7 @@ impl Watchpoint {
     fn resolve(&self, launch: &LaunchInfo) -> Option<Span> {
         let (space, origin, first, rest) = match &self.name {
             Some(name) => {
-                let named = launch.allocations.iter().find(|each| *each.name == **name)?;
+                let named = launch.allocations.named(name)?;
                 let first = named.address.checked_add(self.offset)?;
                 (named.space, named.address, first, named.size.saturating_sub(self.offset))
             }
@@ -113,7 +115,7 @@ impl TraceGenerator for Watch {
     fn event(&mut self, event: &TraceEvent<'_>) {
         for_each_touch(event, |mut touch| {
             if touch.space == Space::Shared {
-                touch.address %= 1 << CLUSTER_RANK_SHIFT;
+                touch.address = offset_in_block(touch.address);
             }
             let overlaps = |Span { space, addresses, .. }: &Span| {
                 *space == touch.space

@@ -1,3 +1,5 @@
+//! What a checker reports.
+
 use std::sync::Arc;
 
 use crate::{CodePlace, Dim3, KernelCode};

@@ -1,3 +1,5 @@
+//! Groups the occurrences of a bug into one finding.
+
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
@@ -80,6 +82,7 @@ impl Findings {
 
 impl Finding {
     /// The lines by which findings of one kind are grouped.
+    #[doc(hidden)]
     pub fn lines(&self) -> [Line; 2] {
         let mut lines = [0, 1].map(|nth| self.involved.get(nth).map(line).unwrap_or_default());
         lines.sort();

@@ -2,7 +2,7 @@
 
 use ptxemu_parser::ir::{Opcode, Operand, Symbol};
 
-use super::flow::lanes;
+use crate::lanes::each_lane;
 use crate::{Site, TraceEvent, WantedOperands};
 
 /// What a lane's call did.
@@ -56,7 +56,7 @@ pub(super) fn operands(site: &Site<'_>) -> WantedOperands {
 pub(super) fn changes(event: &TraceEvent<'_>) -> impl Iterator<Item = (usize, HeapChange)> {
     let arguments = event.source(event.instruction.operands.len() - 1, 0).unwrap_or_default();
     let (service, results) = (service(&event.site()), event.result(0, 0).unwrap_or_default());
-    lanes(event.active.data).filter_map(move |lane| match (service?, results[lane]) {
+    each_lane(event.active.data).filter_map(move |lane| match (service?, results[lane]) {
         ("free", _) => Some((lane, HeapChange::Freed { address: arguments[lane] })),
         (_, 0) => None,
         (_, address) => Some((lane, HeapChange::Allocated { address, size: arguments[lane] })),

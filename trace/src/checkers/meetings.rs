@@ -1,8 +1,10 @@
 //! What the race and sync checkers both need to know of the instructions at which threads meet.
 
-use ptxemu_parser::ir::{AddressBase, Body, Constant, Flag, Modifier, Opcode, Operand, Register, Scope};
+use ptxemu_parser::ir::{Body, Constant, Flag, Modifier, Opcode, Operand, Register, Scope};
 use rustc_hash::FxHashMap;
 
+use crate::lanes::{alike, first_lane};
+use crate::sinks::for_each_register;
 use crate::{Dim3, KernelCode, Site, TraceEvent, WARP_SIZE};
 
 /// An instruction at which threads meet. The numbers are indices of its operands.
@@ -72,32 +74,6 @@ pub(super) fn by_value(event: &TraceEvent<'_>, operand: usize, mut visit: impl F
     }
 }
 
-/// Parts the lanes by a key.
-pub(super) fn alike<K: PartialEq>(mut rest: u32, key: impl Fn(usize) -> K) -> impl Iterator<Item = (K, u32)> {
-    std::iter::from_fn(move || {
-        let first = key(each_lane(rest).next()?);
-        let lanes =
-            each_lane(rest).filter(|&lane| key(lane) == first).fold(0, |lanes, lane| lanes | 1 << lane);
-        rest &= !lanes;
-        Some((first, lanes))
-    })
-}
-
-#[inline]
-pub(super) fn first_lane(lanes: u32) -> usize {
-    lanes.trailing_zeros() as usize
-}
-
-/// The numbers of the bits that are set.
-#[inline]
-pub(super) fn each_lane(mut lanes: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = first_lane(lanes);
-        lanes &= lanes.checked_sub(1)?;
-        Some(lane)
-    })
-}
-
 /// For each warp of a block, the lanes that it has.
 pub(super) fn lanes_of_warps(block: Dim3) -> impl Iterator<Item = u32> {
     let threads = block.volume() as usize;
@@ -114,7 +90,7 @@ impl Mentions {
         let mut count = |register| *counts.entry(register).or_default() += 1;
         for instruction in &body.instructions {
             instruction.guard.iter().for_each(|guard| count(guard.register));
-            instruction.operands.iter().for_each(|operand| registers(operand, &mut count));
+            for_each_register(&instruction.operands, &mut count);
         }
         Self(counts)
     }
@@ -126,22 +102,12 @@ impl Mentions {
             used |= self.0.get(&register).is_some_and(|&count| count > 1)
                 || site.function.results.contains(&register.variable)
         };
-        match site.instruction.operands.first() {
-            Some(Operand::Pair(pair)) => registers(&pair[0], &mut look),
-            other => other.into_iter().for_each(|operand| registers(operand, &mut look)),
-        }
+        let destination = match site.instruction.operands.as_slice() {
+            [Operand::Pair(pair), ..] => &pair[..1],
+            operands => operands.get(..1).unwrap_or_default(),
+        };
+        for_each_register(destination, &mut look);
         used
-    }
-}
-
-fn registers(operand: &Operand, visit: &mut dyn FnMut(Register)) {
-    use Operand::*;
-    match operand {
-        Register(it, _) | Not(it) | Minus(it, _) | Sum(it, ..) => visit(*it),
-        Address(AddressBase::Register(it, _), _) | Element(_, Some(it), _) => visit(*it),
-        Indexed(parts) | Vector(parts) | List(parts) => parts.iter().for_each(|it| registers(it, visit)),
-        Pair(parts) => parts.iter().for_each(|it| registers(it, visit)),
-        _ => {}
     }
 }
 

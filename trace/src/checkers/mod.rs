@@ -9,6 +9,7 @@ mod meetings;
 mod memory;
 mod nan;
 mod race;
+mod shuffle;
 mod stacks;
 mod suppression;
 mod sync;
@@ -23,6 +24,8 @@ pub use stacks::{CallStack, CallStacks, Spot};
 pub use suppression::Suppression;
 pub use sync::Barriers;
 
+use std::fmt;
+
 use crate::TraceGenerator;
 
 /// A generator that looks for bugs. One checker, or its stand-in, watches all the launches on a device, in order.
@@ -35,3 +38,17 @@ pub trait Checker: TraceGenerator {
         None
     }
 }
+
+/// A checker's state is as large as the memory that it shadows, so it shows only what it has found.
+macro_rules! debug_as_findings {
+    ($($checker:ident),*) => {$(
+        impl fmt::Debug for $checker {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                let messages: Vec<_> = self.found().iter().map(|finding| &finding.message).collect();
+                f.debug_struct(stringify!($checker)).field("found", &messages).finish_non_exhaustive()
+            }
+        }
+    )*};
+}
+
+debug_as_findings!(Barriers, Init, Memory, Nan, Races);

@@ -4,8 +4,9 @@ use std::any::Any;
 
 use ptxemu_parser::ir::{Instruction, Opcode, Type};
 
-use super::flow::{lanes, ones};
+use super::flow::ones;
 use super::{CallStacks, Checker, Finding, Findings};
+use crate::lanes::each_lane;
 use crate::{Dim3, LaunchInfo, Site, Subscription, TraceEvent, TraceGenerator, WantedOperands, forked};
 
 /// Finds the instructions that turn finite operands into a NaN or an infinity. Those that only pass one on are left
@@ -73,7 +74,8 @@ fn excuses(event: &TraceEvent<'_>, result: Format) -> [u32; 32] {
         (1..instruction.operands.len()).filter_map(|nth| Some((nth, format(instruction, nth)?)))
     {
         for values in (0..).map_while(|part| event.source(operand, part)) {
-            for (lane, specials) in lanes(event.active.data).map(|lane| (lane, format.specials(values[lane])))
+            for (lane, specials) in
+                each_lane(event.active.data).map(|lane| (lane, format.specials(values[lane])))
             {
                 match instruction.opcode() {
                     _ if specials == 0 => {}
@@ -113,7 +115,7 @@ impl TraceGenerator for Nan {
         let (Some(stacks), Some(format)) = (&self.stacks, format(event.instruction, 0)) else { return };
         let mut excused = None;
         for values in (0..).map_while(|part| event.result(0, part)) {
-            for lane in lanes(event.active.data).filter(|&lane| format.specials(values[lane]) != 0) {
+            for lane in each_lane(event.active.data).filter(|&lane| format.specials(values[lane]) != 0) {
                 let new = format.specials(values[lane])
                     & !excused.get_or_insert_with(|| excuses(event, format))[lane];
                 if new == 0 {

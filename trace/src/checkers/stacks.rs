@@ -14,6 +14,7 @@ pub struct CallStack(u32);
 
 /// A thread at an instruction, small enough to be kept in case it turns out to matter.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Spot {
     /// The instruction.
     pub pc: usize,

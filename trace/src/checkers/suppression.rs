@@ -1,3 +1,5 @@
+//! Rules that leave findings out.
+
 use std::path::Path;
 use std::str::FromStr;
 

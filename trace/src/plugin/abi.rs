@@ -1,11 +1,11 @@
-//! The types of `include/ptxemu_plugin.h`, which documents their fields. Plugins in Rust needn't use them.
+//! The types of `include/ptxemu_plugin.h`, which documents their fields, and says how they may grow.
 #![allow(missing_docs)]
 
 use std::ffi::{c_char, c_void};
 
-use super::records::{Caller, Record};
+use crate::activity::{CopyDirection, Style};
 use crate::sinks::register_uses;
-use crate::{Access, Role, Space};
+use crate::{Access, Lineage, Role, Space};
 
 /// `PTXEMU_ABI`
 pub const VERSION: u32 = 2;
@@ -15,10 +15,75 @@ pub const BEFORE: u32 = 1;
 pub const AFTER: u32 = 2;
 pub const REGISTER_VALUES: u32 = 1;
 
+pub const LAUNCH: u32 = 1;
+pub const COPY: u32 = 2;
+pub const MEMSET: u32 = 3;
+pub const MARKER: u32 = 4;
+pub const NAME: u32 = 5;
+
+pub const NAMED_OBJECT: u32 = 1;
+pub const NAMED_EVENT: u32 = 2;
+pub const NAMED_CATEGORY: u32 = 3;
+pub const NAMED_RESOURCE: u32 = 4;
+pub const NAMED_DESTROYED_RESOURCE: u32 = 5;
+
 pub type Entry = unsafe extern "C" fn() -> *const Table;
 pub type Text = *const c_char;
 pub type State = *mut c_void;
 pub type ReadRegister = unsafe extern "C" fn(*const Event, u32, u32, *mut [u64; 2]) -> u32;
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Annotation {
+    pub message: Text,
+    pub domain: Text,
+    pub category_name: Text,
+    pub id: u64,
+    pub payload: u64,
+    pub payload_type: u32,
+    pub style: u32,
+    pub category: u32,
+    pub has_color: u32,
+    pub color: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Caller {
+    pub ranges: *const Annotation,
+    pub time: u64,
+    pub range_count: u32,
+    pub process: u32,
+    pub thread: u32,
+    pub context: u32,
+    pub stream: u32,
+    pub blocking: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Record {
+    pub kind: u32,
+    pub object_kind: u32,
+    pub object_id: [u32; 3],
+    pub process: u32,
+    pub start: u64,
+    pub end: u64,
+    pub caller: Caller,
+    pub annotation: Annotation,
+    pub name: Text,
+    pub domain: Text,
+    pub id: u64,
+    pub parent_grid_id: u64,
+    pub warp_instructions: u64,
+    pub thread_instructions: u64,
+    pub bytes: u64,
+    pub value: u64,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub subkind: u32,
+    pub identifier_type: i32,
+}
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -135,6 +200,13 @@ pub struct Table {
 pub const SPACES: [Space; 6] =
     [Space::Global, Space::Shared, Space::Local, Space::Const, Space::Param, Space::Generic];
 pub const ACCESSES: [Access; 3] = [Access::Load, Access::Store, Access::Atomic];
+pub const STYLES: [Style; 3] = [Style::Mark, Style::Push, Style::Start];
+pub const DIRECTIONS: [CopyDirection; 4] = [
+    CopyDirection::HostToHost,
+    CopyDirection::HostToDevice,
+    CopyDirection::DeviceToHost,
+    CopyDirection::DeviceToDevice,
+];
 
 /// The code of a space or an access, or 0 for none.
 #[inline]
@@ -145,6 +217,10 @@ pub fn encode<T: PartialEq + Copy>(all: &[T], value: Option<T>) -> u32 {
 #[inline]
 pub(super) fn decode<T: Copy>(all: &[T], code: u32) -> Option<T> {
     all.get((code as usize).checked_sub(1)?).copied()
+}
+
+pub(super) fn lineage(grid_id: u64, parent_grid_id: u64) -> Lineage {
+    Lineage::new(grid_id, (parent_grid_id != 0).then_some(parent_grid_id))
 }
 
 /// What [`Site::registers`] lists, in its order: each register, its bits, and whether it is written.

@@ -7,10 +7,9 @@ use std::any::Any;
 use std::sync::Arc;
 
 use super::Plugin;
-use super::abi::{self, State, Table, Text};
+use super::abi::{self, Record, State, Table, Text};
 use super::guard::{guard, hand_over, watch_panics};
 use super::mirror::{Code, Mirror, text};
-use super::records::Record;
 use crate::{TraceGenerator, WantedOperands};
 
 /// How many kernels stay parsed between launches.
@@ -25,6 +24,7 @@ struct Instance {
 
 impl Table {
     /// The functions that run a `P`.
+    #[doc(hidden)]
     pub const fn of<P: Plugin>() -> Self {
         Self {
             abi: abi::VERSION,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use ptxemu_parser::ir::Register;
 
 use super::abi::{self, ACCESSES, SPACES, decode};
-use crate::{Allocation, KernelCode, LaneMask, LaunchInfo, Lineage, RegisterValues, TraceEvent, Transfer};
+use crate::{Allocation, KernelCode, LaneMask, LaunchInfo, RegisterValues, TraceEvent, Transfer};
 
 /// A kernel, parsed again from the host's text.
 pub(super) struct Code {
@@ -74,12 +74,11 @@ impl Mirror {
         (info.cluster_dim, info.shared_bytes) = (launch.cluster.into(), launch.shared_bytes);
         let blocks = launch.first_block..launch.first_block + launch.blocks_run;
         info.only_blocks = (launch.blocks_run != info.grid_dim.volume()).then_some(blocks);
-        info.lineage =
-            Lineage::new(launch.grid_id, Some(launch.parent_grid_id).filter(|&parent| parent != 0));
+        info.lineage = abi::lineage(launch.grid_id, launch.parent_grid_id);
         // SAFETY: the caller vouches for the ranges.
         info.caller = unsafe { launch.caller.decode() };
         // SAFETY: the caller vouches for the list and its names.
-        info.allocations = unsafe {
+        unsafe {
             let allocation = |each: &abi::Allocation| {
                 Some(Allocation::new(
                     text(each.name).into(),
@@ -88,8 +87,9 @@ impl Mirror {
                     each.size,
                 ))
             };
-            slice(launch.allocations, launch.allocation_count).iter().filter_map(allocation).collect()
-        };
+            info.allocations
+                .extend(slice(launch.allocations, launch.allocation_count).iter().filter_map(allocation));
+        }
         Self { info, code }
     }
 

@@ -2,11 +2,14 @@
 //!
 //! Only C types cross the boundary, so a plugin needn't be built by the compiler that built ptxemu.
 
+#[doc(hidden)]
 pub mod abi;
+#[doc(hidden)]
+pub mod describer;
 mod export;
 mod guard;
 mod mirror;
-pub mod records;
+mod records;
 
 use crate::TraceGenerator;
 

@@ -1,3 +1,5 @@
+//! The kinds of instruction that a trace can be limited to.
+
 use std::fmt;
 
 use ptxemu_parser::ir::{Instruction, Opcode, Type};

@@ -10,6 +10,7 @@ mod warp_paths;
 
 pub use class::Class;
 pub use recorder::{Format, Recorder};
+pub(crate) use registers::for_each_register;
 pub use registers::{RegisterUse, register_uses};
 pub use selection::{Numbers, Selection};
 pub use text::{Text, TextTrace};

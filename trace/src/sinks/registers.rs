@@ -28,7 +28,7 @@ pub fn register_uses(site: &Site<'_>) -> Vec<RegisterUse> {
     };
     let mut uses = Vec::new();
     for (operands, written) in [(read, false), (written, true)] {
-        visit(operands, &mut |register| {
+        for_each_register(operands, &mut |register| {
             let variable = &site.module[register.variable];
             let each =
                 RegisterUse { register, bits: variable.ty.bits() * u32::from(variable.vector), written };
@@ -53,7 +53,7 @@ fn has_destination(instruction: &Instruction) -> bool {
     }
 }
 
-fn visit(operands: &[Operand], found: &mut impl FnMut(Register)) {
+pub(crate) fn for_each_register(operands: &[Operand], found: &mut impl FnMut(Register)) {
     for operand in operands {
         match operand {
             Operand::Register(register, _)
@@ -62,8 +62,10 @@ fn visit(operands: &[Operand], found: &mut impl FnMut(Register)) {
             | Operand::Sum(register, ..)
             | Operand::Address(AddressBase::Register(register, _), _)
             | Operand::Element(_, Some(register), _) => found(*register),
-            Operand::Indexed(inner) | Operand::Vector(inner) | Operand::List(inner) => visit(inner, found),
-            Operand::Pair(inner) => visit(inner.as_slice(), found),
+            Operand::Indexed(inner) | Operand::Vector(inner) | Operand::List(inner) => {
+                for_each_register(inner, found)
+            }
+            Operand::Pair(inner) => for_each_register(inner.as_slice(), found),
             _ => {}
         }
     }

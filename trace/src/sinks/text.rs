@@ -1,3 +1,5 @@
+//! The text format of traces.
+
 use std::io::{self, Write};
 
 use super::{Format, Recorder, Selection, Values};

@@ -47,9 +47,12 @@ pub(super) struct Held {
     /// The lanes that haven't finished the instruction.
     awaited: u32,
     pub values: Vec<Values>,
-    dims: [Dim3; 3],
+    block_id: Dim3,
+    grid_dim: Dim3,
+    block_dim: Dim3,
     warp: u32,
     pc: usize,
+    /// Present, active, taken and fallthrough.
     masks: [LaneMask; 4],
     addresses: Vec<u64>,
     access: (u32, Option<Space>, Option<Access>),
@@ -64,7 +67,9 @@ impl Held {
         let mut held = Self {
             awaited: if values.iter().any(|each| each.written) { event.present.data } else { 0 },
             values,
-            dims: [event.block_id, event.grid_dim, event.block_dim],
+            block_id: event.block_id,
+            grid_dim: event.grid_dim,
+            block_dim: event.block_dim,
             warp: event.warp,
             pc: event.pc,
             masks: [event.present, event.active, event.taken, event.fallthrough],
@@ -84,7 +89,7 @@ impl Held {
 
     /// Takes its results from the event after an instruction, if that is about its lanes.
     pub(super) fn complete_from(&mut self, after: &TraceEvent<'_>) {
-        if (self.pc, self.warp, self.dims[0]) == (after.pc, after.warp, after.block_id) {
+        if (self.pc, self.warp, self.block_id) == (after.pc, after.warp, after.block_id) {
             self.read(after, self.awaited & after.present.data, true);
             self.awaited &= !after.present.data;
         }
@@ -105,7 +110,7 @@ impl Held {
     pub(super) fn event<'a>(&'a self, code: &'a KernelCode) -> TraceEvent<'a> {
         let site = code.site(self.pc).expect("an event's PC is in its code");
         let mut event = TraceEvent::new(code, self.pc, site.instruction);
-        [event.block_id, event.grid_dim, event.block_dim] = self.dims;
+        [event.block_id, event.grid_dim, event.block_dim] = [self.block_id, self.grid_dim, self.block_dim];
         [event.present, event.active, event.taken, event.fallthrough] = self.masks;
         (event.memory_size, event.memory_space, event.memory_access) = self.access;
         (event.memory_addresses, event.transfers) = (&self.addresses, &self.transfers);

@@ -1,14 +1,12 @@
+//! A picture of each warp's way through the code.
+
 use std::any::Any;
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
-use ptxemu_parser::ir::LabelTarget;
-
-use crate::segments::Segments;
-use crate::{
-    Dim3, KernelCode, LaunchInfo, Site, Subscription, TraceEvent, TraceGenerator, WARP_SIZE, forked,
-};
+use crate::segments::{Names, Segments};
+use crate::{Dim3, LaunchInfo, Site, Subscription, TraceEvent, TraceGenerator, WARP_SIZE, forked};
 
 /// Draws the lanes with which each warp runs each basic block, as text that suits a snapshot test.
 ///
@@ -51,7 +49,9 @@ struct Step {
 impl TraceGenerator for WarpPaths {
     fn begin_launch(&mut self, launch: &LaunchInfo) {
         let segments = Arc::new(Segments::new(&launch.code));
-        self.launches.push(Picture { launch: launch.clone(), segments, warps: BTreeMap::new() });
+        // Only the code and the shape are kept, so that the device needn't copy its list of buffers.
+        let launch = LaunchInfo::new(Arc::clone(&launch.code), launch.grid_dim, launch.block_dim);
+        self.launches.push(Picture { launch, segments, warps: BTreeMap::new() });
     }
 
     fn subscribe(&self, site: &Site<'_>) -> Subscription {
@@ -104,7 +104,8 @@ impl fmt::Display for WarpPaths {
 impl fmt::Display for Picture {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "kernel {}", self.launch.code.kernel().name)?;
-        let names = segment_names(&self.launch.code, &self.segments);
+        let mut names = Names::new(&self.launch.code);
+        let names: Vec<_> = self.segments.iter().map(|pcs| names.next(pcs.start)).collect();
         let mut drawn: HashMap<&[Step], (Dim3, u32)> = HashMap::new();
         for (&(block, warp), steps) in &self.warps {
             let block = self.launch.grid_dim.point(block);
@@ -135,24 +136,4 @@ impl Picture {
         }
         Ok(())
     }
-}
-
-/// A segment has its label's name, or its function's if it is the first; the nth after `NAME` is `NAME+n`.
-fn segment_names(code: &KernelCode, segments: &Segments) -> Vec<String> {
-    let mut given = HashMap::new();
-    for (id, pcs) in code.functions() {
-        let function = &code.module()[*id];
-        given.insert(pcs.start, function.name.as_str());
-        for label in function.body.iter().flat_map(|body| &body.labels) {
-            if let LabelTarget::Instruction(index) = label.target {
-                given.entry(pcs.start + index).or_insert(&label.name);
-            }
-        }
-    }
-    let (mut name, mut distance) = ("", 0);
-    let mut next_name = |start| {
-        (name, distance) = given.get(&start).map_or((name, distance + 1), |&name| (name, 0));
-        if distance == 0 { name.to_owned() } else { format!("{name}+{distance}") }
-    };
-    segments.iter().map(|pcs| next_name(pcs.start)).collect()
 }

@@ -1,3 +1,5 @@
+//! The divergence analyzer, on events made for it.
+
 use ptxemu_trace::analyzers::{Analyzer, Divergence, Value};
 use ptxemu_trace::{Dim3, LaneMask, LaunchInfo, TraceGenerator};
 

@@ -1,3 +1,5 @@
+//! Coalescing and banks, on events made for them.
+
 use std::collections::BTreeSet;
 
 use ptxemu_trace::analyzers::{Analysis, Analyzer, Banks, Coalescing, Value};

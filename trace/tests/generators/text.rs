@@ -1,3 +1,5 @@
+//! The text trace, on events made for it.
+
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -13,7 +15,7 @@ fn a_trace_has_a_line_for_each_launch_allocation_block_and_event() {
         "@p bra NEXT;\n.loc 1 3 1\nNEXT: ld.global.b32 r, [a];\n\
          .loc 2 9 1, function_name NAME, inlined_at 1 3 1\ncp.async.ca.shared.global [r], [a], 4;",
     );
-    launch.allocations.push(Allocation::new("two\nlines".into(), Space::Global, 0x100, 64));
+    launch.allocations.insert(Allocation::new("two\nlines".into(), Space::Global, 0x100, 64));
 
     let mut branch = event(&launch, 0, 0xf);
     (branch.active, branch.taken, branch.fallthrough) =

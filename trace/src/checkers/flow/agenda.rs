@@ -1,3 +1,5 @@
+//! Chooses the instructions that need an event.
+
 use std::ops::Range;
 
 use crate::KernelCode;

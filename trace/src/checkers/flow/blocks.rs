@@ -1,3 +1,5 @@
+//! Keeps a checker's state by block.
+
 use rustc_hash::FxHashMap;
 
 use crate::Dim3;

@@ -13,7 +13,7 @@ pub(super) use blocks::Blocks;
 pub(super) use shadows::{Frame, Row, Shadows};
 pub(super) use step::{Cell, Holder, Piece, Step};
 
-use crate::{KernelCode, WARP_SIZE};
+use crate::KernelCode;
 
 /// A [`Step`] for each instruction.
 pub(super) struct Flow {
@@ -41,15 +41,6 @@ impl Flow {
             pending.extend(changed.drain(..).flat_map(|cell| &readers[cell]));
         }
     }
-}
-
-/// The set bits of a warp's mask.
-pub(super) fn lanes(mut mask: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = mask.trailing_zeros() as usize;
-        mask &= mask.checked_sub(1)?;
-        Some(lane % WARP_SIZE)
-    })
 }
 
 /// That many low bits.

@@ -1,7 +1,10 @@
+//! What a checker knows of the values in a warp's registers.
+
 use rustc_hash::FxHashMap;
 
-use super::{Cell, lanes};
+use super::Cell;
 use crate::WARP_SIZE;
+use crate::lanes::each_lane;
 
 /// A shadow for each lane. The default stands for none.
 pub(in crate::checkers) type Row<T> = [T; WARP_SIZE];
@@ -51,7 +54,7 @@ impl<T: Copy + Default + PartialEq> Shadows<T> {
 
     pub(in crate::checkers) fn set(&mut self, frame: Frame, cell: Cell, shadow: impl Fn(usize) -> T) {
         let (shadowed, row) = self.rows.entry((frame.depth, cell)).or_default();
-        for lane in lanes(frame.lanes) {
+        for lane in each_lane(frame.lanes) {
             row[lane] = shadow(lane);
             *shadowed = *shadowed & !(1 << lane) | u32::from(row[lane] != T::default()) << lane;
         }
@@ -71,7 +74,7 @@ impl<T: Copy + Default + PartialEq> Shadows<T> {
     pub(in crate::checkers) fn leave(&mut self, frame: Frame) {
         self.rows.retain(|&(depth, _), (shadowed, row)| {
             if depth >= frame.depth {
-                lanes(frame.lanes & *shadowed).for_each(|lane| row[lane] = T::default());
+                each_lane(frame.lanes & *shadowed).for_each(|lane| row[lane] = T::default());
                 *shadowed &= !frame.lanes;
             }
             *shadowed != 0

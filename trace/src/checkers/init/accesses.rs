@@ -8,7 +8,8 @@ use super::memories::{Memories, Place};
 use super::reads::{Misuse, Reads};
 use super::registers::{Registers, Taint, values};
 use super::rule::{extend, spoil};
-use crate::checkers::flow::{Row, Step, lanes, ones};
+use crate::checkers::flow::{Row, Step, ones};
+use crate::lanes::each_lane;
 use crate::{Access, Role, Space, TraceEvent, Transfer};
 
 /// One warp's instruction that touches memory.
@@ -107,14 +108,16 @@ impl Accesses<'_> {
             for place @ Place { lane, .. } in self.elements(nth, size) {
                 old[lane] = self.read(place, size);
                 let given = swapped.get(nth).map_or(given[lane], |swapped| given[lane].or(swapped[lane]));
-                let kept = match () {
-                    () if instruction.has(Flag::And) => inputs[lane],
-                    () if instruction.has(Flag::Or) => !inputs[lane],
-                    () if instruction.has(Flag::Exch) => 0,
-                    () => {
-                        self.write(place, size, old[lane].or(given).map(spoil));
-                        continue;
-                    }
+                // The bits in which the old value still shows. Any other operation mixes them all.
+                let kept = if instruction.has(Flag::And) {
+                    inputs[lane]
+                } else if instruction.has(Flag::Or) {
+                    !inputs[lane]
+                } else if instruction.has(Flag::Exch) {
+                    0
+                } else {
+                    self.write(place, size, old[lane].or(given).map(spoil));
+                    continue;
                 };
                 let kept = old[lane].map(|bits| bits & kept);
                 if given.bits != 0 {
@@ -123,10 +126,9 @@ impl Accesses<'_> {
                     bytes.set_bits(offset, size, kept.bits);
                 }
             }
-            step.results
-                .get(nth)
-                .into_iter()
-                .for_each(|result| self.registers.write(result, |lane| old[lane]));
+            if let Some(result) = step.results.get(nth) {
+                self.registers.write(result, |lane| old[lane]);
+            }
         }
     }
 
@@ -156,7 +158,7 @@ impl Accesses<'_> {
             return self.memories.define_all(self.event);
         }
         for (nth, row) in self.registers.read_all(self.step.source(1)).iter().enumerate() {
-            for (lane, half) in lanes(self.event.active.data).flat_map(|lane| [(lane, 0), (lane, 1)]) {
+            for (lane, half) in each_lane(self.event.active.data).flat_map(|lane| [(lane, 0), (lane, 1)]) {
                 if let Some(place) = self.tile_place(nth, lane, half) {
                     self.write(place, 2, row[lane].map(|bits| bits >> (16 * half)));
                 }

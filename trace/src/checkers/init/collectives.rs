@@ -5,7 +5,9 @@ use ptxemu_parser::ir::Flag;
 use super::plan::Collective;
 use super::registers::{Registers, Taint, values};
 use super::rule::spoil;
-use crate::checkers::flow::{Row, Step, lanes, ones};
+use crate::checkers::flow::{Row, Step, ones};
+use crate::checkers::shuffle;
+use crate::lanes::each_lane;
 use crate::{TraceEvent, WARP_SIZE};
 
 impl Registers<'_> {
@@ -30,20 +32,11 @@ impl Registers<'_> {
     }
 
     fn shuffle(&self, step: &Step, given: &Row<Taint>, event: &TraceEvent<'_>) -> Row<Taint> {
-        let ([choices, limits], steering) =
-            ([2, 3].map(|nth| values(step, nth, Some(event))), self.operand(step, 2));
-        let has = |flag| event.instruction.has(flag);
-        std::array::from_fn(|own| {
-            let (lane, choice) = (own as i64, choices[own] as i64 & 31);
-            let (clamp, segment) = (limits[own] as i64 & 31, limits[own] as i64 >> 8 & 31);
-            let (first, edge) = (lane & segment, lane & segment | clamp & !segment);
-            let other = match () {
-                () if has(Flag::Up) => Some(lane - choice).filter(|&other| other >= edge),
-                () if has(Flag::Down) => Some(lane + choice).filter(|&other| other <= edge),
-                () if has(Flag::Bfly) => Some(lane ^ choice).filter(|&other| other <= edge),
-                () => Some(first | choice & !segment).filter(|&other| other <= edge),
-            };
-            given[other.unwrap_or(lane) as usize].or(steering[own].map(|bits| spoil(bits & 31)))
+        let [choices, limits] = shuffle::OPERANDS.map(|nth| values(step, nth, Some(event)));
+        let (mode, steering) = (shuffle::mode(event.instruction), self.operand(step, 2));
+        std::array::from_fn(|lane| {
+            let source = shuffle::source(mode, lane, [choices[lane], limits[lane]]);
+            given[source].or(steering[lane].map(|bits| spoil(bits & 31)))
         })
     }
 
@@ -59,13 +52,14 @@ impl Registers<'_> {
         let masks = if step.sources.len() > 2 { values(step, 2, Some(event)) } else { [u64::MAX; WARP_SIZE] };
         let inputs = values(step, 1, Some(event));
         let is_vote = collective == Collective::Vote;
-        let settling_value = match () {
-            () if is_vote && has(Flag::Any) || has(Flag::Or) => Some(u64::MAX),
-            () if is_vote && has(Flag::All) || has(Flag::And) => Some(0),
-            () => None,
+        // One lane with a defined bit of this value settles that bit of the result.
+        let settling_value = if is_vote && has(Flag::Any) || has(Flag::Or) {
+            Some(u64::MAX)
+        } else {
+            (is_vote && has(Flag::All) || has(Flag::And)).then_some(0)
         };
         std::array::from_fn(|own| {
-            let members = || lanes(self.frame.lanes & masks[own] as u32);
+            let members = || each_lane(self.frame.lanes & masks[own] as u32);
             let share = |lane: usize| match settling_value {
                 // A lane that `match.any` finds equal is one bit of its result, as in a ballot.
                 None if has(Flag::Ballot) || has(Flag::Any) && lane != own => {

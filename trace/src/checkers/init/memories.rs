@@ -3,43 +3,12 @@
 use std::ops::Range;
 
 use ptxemu_parser::ir::StateSpace;
-use rustc_hash::FxHashMap;
 
 use super::bytes::Bytes;
-use crate::address::{CLUSTER_RANK_SHIFT, HEAP};
+use super::pages::Pages;
+use crate::address::{CLUSTER_RANK_SHIFT, HEAP, offset_in_block};
 use crate::checkers::flow::Blocks;
-use crate::checkers::heap::HeapChange;
-use crate::{Dim3, LaunchInfo, Space, TraceEvent, WARP_SIZE};
-
-/// Global memory that began unwritten, in pages that are made as it is touched. It outlives launches.
-#[derive(Default)]
-pub(super) struct Pages {
-    shadows: FxHashMap<u64, Bytes>,
-    /// The size of each live block of the heap.
-    sizes: FxHashMap<u64, u64>,
-}
-
-impl Pages {
-    /// Heap blocks lie further apart than this, so no two share a page.
-    const SIZE: u64 = 256;
-
-    /// Defines bytes that lie within one page.
-    pub(super) fn define(&mut self, address: u64, size: usize) {
-        self.shadows.entry(address / Self::SIZE).or_default().define((address % Self::SIZE) as usize, size);
-    }
-
-    /// Drops the pages of a block that is freed. Its addresses are never used again.
-    pub(super) fn follow(&mut self, change: HeapChange) {
-        match change {
-            HeapChange::Allocated { address, size } => _ = self.sizes.insert(address, size),
-            HeapChange::Freed { address } => {
-                let end = address + self.sizes.remove(&address).unwrap_or(0);
-                (address / Self::SIZE..end.div_ceil(Self::SIZE))
-                    .for_each(|page| _ = self.shadows.remove(&page));
-            }
-        }
-    }
-}
+use crate::{Dim3, LaunchInfo, Space, TraceEvent, Unwritten, WARP_SIZE};
 
 #[derive(Default)]
 struct Block {
@@ -50,7 +19,9 @@ struct Block {
 
 pub(super) struct Memories {
     pub pages: Pages,
-    unwritten: Vec<Range<u64>>,
+    unwritten: Unwritten,
+    /// The last range that an access was found to lie in, which the next most likely does too.
+    latest: Range<u64>,
     blocks: Blocks<Block>,
     /// How shared memory begins: only its variables are undefined, since the rest is the system's.
     fresh: Bytes,
@@ -72,16 +43,22 @@ impl Memories {
 
     pub(super) fn new(launch: &LaunchInfo, pages: Pages) -> Self {
         let (mut fresh, mut shared_end) = (Bytes::default(), 0);
-        let mut variables: Vec<_> =
-            launch.allocations.iter().filter(|it| it.space == Space::Shared).collect();
+        let mut variables: Vec<_> = launch.allocations.shared().collect();
         variables.sort_by_key(|variable| variable.address);
         for variable in variables {
             fresh.define(shared_end, (variable.address as usize).saturating_sub(shared_end));
             shared_end = shared_end.max((variable.address + variable.size) as usize);
         }
         fresh.define(shared_end, 0);
-        let unwritten = launch.unwritten.iter().cloned().chain([HEAP]).collect();
-        Self { pages, unwritten, blocks: Blocks::default(), fresh, shared_end, cluster: launch.cluster_dim }
+        Self {
+            pages,
+            unwritten: launch.unwritten.clone(),
+            latest: HEAP,
+            blocks: Blocks::default(),
+            fresh,
+            shared_end,
+            cluster: launch.cluster_dim,
+        }
     }
 
     pub(super) fn begin_block(&mut self, id: Dim3) {
@@ -106,10 +83,13 @@ impl Memories {
         match event.memory_space {
             Some(Space::Shared) => self.own_shared(event).is_some_and(|shared| {
                 shared.is_complete()
-                    || event.memory_addresses.iter().all(|&it| shared.is_defined(offset_in_block(it), size))
+                    || event
+                        .memory_addresses
+                        .iter()
+                        .all(|&it| shared.is_defined(offset_in_block(it) as usize, size))
             }),
             Some(Space::Global) => {
-                self.unwritten.len() == 1
+                self.unwritten.is_empty()
                     && event.memory_addresses.iter().all(|address| !HEAP.contains(address))
             }
             Some(Space::Local | Space::Generic) => false,
@@ -132,7 +112,7 @@ impl Memories {
         if event.memory_space == Some(Space::Shared)
             && let Some(shared) = self.own_shared(event)
         {
-            let offsets = event.memory_addresses.iter().map(|&address| offset_in_block(address));
+            let offsets = event.memory_addresses.iter().map(|&address| offset_in_block(address) as usize);
             return offsets
                 .filter(|offset| offset + size <= end)
                 .for_each(|offset| shared.define(offset, size));
@@ -177,8 +157,8 @@ impl Memories {
         let Place { lane, space, address } = place;
         match space {
             Space::Shared => {
-                let offset =
-                    Some(offset_in_block(address)).filter(|offset| offset + size <= self.shared_end)?;
+                let offset = Some(offset_in_block(address) as usize)
+                    .filter(|offset| offset + size <= self.shared_end)?;
                 let block = self.owner(event, address);
                 Some((&mut self.blocks.get(block)?.shared, offset))
             }
@@ -198,17 +178,18 @@ impl Memories {
     }
 
     fn page(&mut self, address: u64, size: u64) -> Option<(&mut Bytes, usize)> {
-        let ranges = &self.unwritten[self.unwritten.partition_point(|range| range.end <= address)..];
-        let range = ranges.first().filter(|range| range.start < address.saturating_add(size))?;
-        let (page, offset) =
-            (self.pages.shadows.entry(address / Pages::SIZE).or_default(), (address % Pages::SIZE) as usize);
-        if range.start > address || range.end < address + size {
+        let bytes = address..address.checked_add(size)?;
+        let lies_in = |range: &Range<u64>| range.start <= bytes.start && bytes.end <= range.end;
+        if lies_in(&self.latest) || lies_in(&HEAP) {
+            return Some(self.pages.find(address));
+        }
+        let ranges = self.unwritten.overlapping(bytes.clone());
+        self.latest = ranges.clone().next()?;
+        let (page, offset) = self.pages.find(address);
+        if !lies_in(&self.latest) {
             // The host wrote some of them.
-            let is_written =
-                |byte: &u64| !ranges.iter().take_while(|it| it.start <= *byte).any(|it| it.contains(byte));
-            (address..address + size)
-                .filter(is_written)
-                .for_each(|byte| page.define(offset + (byte - address) as usize, 1));
+            let written = bytes.clone().filter(|byte| !ranges.clone().any(|range| range.contains(byte)));
+            written.for_each(|byte| page.define(offset + (byte - address) as usize, 1));
         }
         Some((page, offset))
     }
@@ -227,21 +208,4 @@ impl Memories {
 
 fn names_own_block(event: &TraceEvent<'_>) -> bool {
     matches!(event.instruction.space(), Some(StateSpace::Shared | StateSpace::SharedCta))
-}
-
-/// A shared address without its block's rank.
-#[inline]
-pub(in crate::checkers) fn offset_in_block(address: u64) -> usize {
-    address as usize & ((1 << CLUSTER_RANK_SHIFT) - 1)
-}
-
-#[test]
-fn freeing_a_block_drops_its_pages_and_no_others() {
-    let mut pages = Pages::default();
-    pages.shadows.extend((0..6).map(|page| (page, Bytes::default())));
-    pages.follow(HeapChange::Allocated { address: 256 + 16, size: 512 });
-    pages.follow(HeapChange::Freed { address: 256 + 16 });
-    let mut left: Vec<_> = pages.shadows.into_keys().collect();
-    left.sort_unstable();
-    assert_eq!(left, [0, 4, 5]);
 }

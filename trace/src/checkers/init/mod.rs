@@ -4,6 +4,7 @@ mod accesses;
 mod bytes;
 mod collectives;
 mod memories;
+mod pages;
 mod plan;
 mod reads;
 mod registers;
@@ -12,9 +13,10 @@ mod watch;
 mod writes;
 
 use std::any::Any;
+use std::mem;
 use std::sync::Arc;
 
-pub(super) use memories::offset_in_block;
+use pages::Pages;
 use plan::{Action, Plan};
 use watch::Watch;
 use writes::Writes;
@@ -28,33 +30,42 @@ use crate::{
 /// global memory. Merely loading one is no bug.
 #[derive(Default)]
 pub struct Init {
-    /// Of the latest launch.
+    /// The running launch, which has the pages and the findings meanwhile.
     watch: Option<Watch>,
+    pages: Pages,
+    findings: Findings,
+    last_plan: Option<Arc<Plan>>,
     unwatched: Writes,
-    /// Whether any global memory may be unwritten, so that blocks must be seen in their true order.
-    watches_global: bool,
+}
+
+impl Init {
+    fn so_far(&self) -> &Findings {
+        self.watch.as_ref().map_or(&self.findings, |watch| &watch.reads.findings)
+    }
 }
 
 impl TraceGenerator for Init {
     fn begin_launch(&mut self, launch: &LaunchInfo) {
+        self.end_launch();
         self.unwatched.heap_is_used |= launch.code.sites().any(|site| heap::may_allocate(&site));
+        self.unwatched.drain_into(&mut self.pages);
+        self.pages.drop_stale(&launch.unwritten);
+        self.findings.begin_launch();
         let watches_global = self.unwatched.heap_is_used || !launch.unwritten.is_empty();
-        let watched_global = std::mem::replace(&mut self.watches_global, watches_global);
-        let (mut pages, mut findings, mut plan): (_, Findings, _) = Default::default();
-        if let Some(last) = self.watch.take() {
-            let is_repeat = Arc::ptr_eq(&last.launch.code, &launch.code)
-                && (last.launch.shared_bytes, watched_global) == (launch.shared_bytes, watches_global);
-            (pages, findings, plan) =
-                (last.memories.pages, last.reads.findings, is_repeat.then_some(last.plan));
-        }
-        self.unwatched.drain_into(&mut pages);
-        findings.begin_launch();
+        let plan = self.last_plan.take().filter(|plan| plan.serves(launch, watches_global));
         let plan = plan.unwrap_or_else(|| Arc::new(Plan::new(launch, watches_global)));
+        let (pages, findings) = (mem::take(&mut self.pages), mem::take(&mut self.findings));
         self.watch = Some(Watch::new(Arc::new(launch.clone()), plan, pages, findings));
     }
 
+    fn end_launch(&mut self) {
+        if let Some(Watch { memories, reads, plan, .. }) = self.watch.take() {
+            (self.pages, self.findings, self.last_plan) = (memories.pages, reads.findings, Some(plan));
+        }
+    }
+
     fn found(&self) -> &[Finding] {
-        self.watch.as_ref().map_or(&[], |watch| watch.reads.findings.in_order())
+        self.so_far().in_order()
     }
 
     fn subscribe(&self, site: &Site<'_>) -> Subscription {
@@ -103,8 +114,8 @@ impl TraceGenerator for Init {
     }
 
     fn fork(&self) -> Option<Box<dyn TraceGenerator>> {
-        let Watch { launch, plan, .. } = self.watch.as_ref().filter(|_| !self.watches_global)?;
-        let watch = Watch::new(Arc::clone(launch), Arc::clone(plan), Default::default(), Findings::default());
+        let Watch { launch, plan, .. } = self.watch.as_ref().filter(|it| !it.plan.watches_global)?;
+        let watch = Watch::new(Arc::clone(launch), Arc::clone(plan), Pages::default(), Findings::default());
         Some(Box::new(Self { watch: Some(watch), ..Self::default() }))
     }
 
@@ -121,6 +132,6 @@ impl Checker for Init {
     }
 
     fn findings(&self) -> Vec<Finding> {
-        self.watch.as_ref().map(|watch| watch.reads.findings.to_vec()).unwrap_or_default()
+        self.so_far().to_vec()
     }
 }

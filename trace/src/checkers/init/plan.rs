@@ -1,11 +1,13 @@
 //! What `init` works out from a kernel's text: which registers can ever be undefined, and what to do at each
 //! instruction.
 
+use std::sync::Arc;
+
 use ptxemu_parser::ir::{Flag, Instruction, Modifier, Opcode, Shape, StateSpace, Type};
 
 use super::rule::Rule;
 use crate::checkers::flow::{Agenda, Attention, Flow, Holder, Piece, Step};
-use crate::{LaunchInfo, Space, WantedOperands};
+use crate::{KernelCode, LaunchInfo, Space, WantedOperands};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Action {
@@ -49,6 +51,10 @@ pub(super) enum Skip {
 }
 
 pub(super) struct Plan {
+    code: Arc<KernelCode>,
+    shared_bytes: u32,
+    /// Whether any global memory may be unwritten, so that blocks must be seen in their true order.
+    pub watches_global: bool,
     pub flow: Flow,
     pub actions: Vec<Action>,
     pub wanted: Vec<WantedOperands>,
@@ -57,8 +63,7 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    /// `device` says whether any global memory may be unwritten.
-    pub(super) fn new(launch: &LaunchInfo, device: bool) -> Self {
+    pub(super) fn new(launch: &LaunchInfo, watches_global: bool) -> Self {
         let (code, flow) = (&*launch.code, Flow::new(&launch.code));
         let instructions: Vec<_> = code.sites().map(|site| site.instruction).collect();
         let actions: Vec<_> =
@@ -68,11 +73,11 @@ impl Plan {
         let is_watched = |pc: usize| match instructions[pc].space() {
             _ if !actions[pc].touches_memory() => false,
             _ if instructions[pc].opcode() == Some(Opcode::Cp) => true,
-            Some(StateSpace::Global) => device,
+            Some(StateSpace::Global) => watches_global,
             Some(StateSpace::Const | StateSpace::ParamEntry) => false,
             // Only a function's parameter can lie on the stack.
             Some(StateSpace::Param | StateSpace::ParamFunc) => has_stack && pc >= code.functions()[0].1.end,
-            None => device || has_stack || launch.shared_bytes > 0,
+            None => watches_global || has_stack || launch.shared_bytes > 0,
             Some(_) => true,
         };
         let has_parameters =
@@ -110,7 +115,14 @@ impl Plan {
             _ => Skip::Never,
         };
         let skips = (0..code.len()).map(skip).collect();
-        Self { flow, actions, wanted, agenda, skips }
+        let (code, shared_bytes) = (Arc::clone(&launch.code), launch.shared_bytes);
+        Self { code, shared_bytes, watches_global, flow, actions, wanted, agenda, skips }
+    }
+
+    /// Whether it holds for another launch too.
+    pub(super) fn serves(&self, launch: &LaunchInfo, watches_global: bool) -> bool {
+        Arc::ptr_eq(&self.code, &launch.code)
+            && (self.shared_bytes, self.watches_global) == (launch.shared_bytes, watches_global)
     }
 }
 

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::memories::{Place, offset_in_block};
+use super::memories::Place;
 use super::registers::Origin;
-use crate::address::HEAP;
+use crate::address::{HEAP, offset_in_block};
 use crate::checkers::{CallStacks, Finding, Findings, Spot};
 use crate::{LaunchInfo, Space, TraceEvent};
 
@@ -23,8 +23,8 @@ pub(super) enum Misuse {
 struct Read {
     spot: Spot,
     memory: &'static str,
-    /// An index into the launch's allocations.
-    allocation: Option<usize>,
+    /// The space and the start of the buffer or variable.
+    allocation: Option<(Space, u64)>,
 }
 
 pub(super) struct Reads {
@@ -55,13 +55,11 @@ impl Reads {
     /// Notes that a lane reads an unwritten byte.
     pub(super) fn origin(&mut self, event: &TraceEvent<'_>, Place { lane, space, address }: Place) -> Origin {
         let (memory, address) = match space {
-            Space::Shared => ("shared", offset_in_block(address) as u64),
+            Space::Shared => ("shared", offset_in_block(address)),
             Space::Local => ("local", address),
             _ => (if HEAP.contains(&address) { "heap" } else { "device" }, address),
         };
-        let mut allocations = self.launch.allocations.iter();
-        let allocation =
-            allocations.position(|it| it.space == space && address.wrapping_sub(it.address) < it.size);
+        let allocation = self.launch.allocations.at(space, address).map(|it| (space, it.address));
         let spot = self.stacks.spot(event, lane);
         let read = Read { spot: Spot { thread: 0, ..spot }, memory, allocation };
         let index = self.indices.entry(read).or_insert_with(|| {
@@ -79,8 +77,8 @@ impl Reads {
                 Misuse::Address => "decides an address",
                 Misuse::Output => "reaches global memory",
             };
-            let name =
-                allocation.map_or(String::new(), |nth| format!(" (`{}`)", self.launch.allocations[nth].name));
+            let allocation = allocation.and_then(|(space, start)| self.launch.allocations.at(space, start));
+            let name = allocation.map_or(String::new(), |it| format!(" (`{}`)", it.name));
             let involved = [
                 self.stacks.involved("use", self.stacks.spot(event, lane)),
                 self.stacks.involved("read", Spot { thread: origin.thread, ..spot }),

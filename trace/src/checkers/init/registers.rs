@@ -5,7 +5,8 @@ use smallvec::SmallVec;
 
 use super::plan::Action;
 use super::rule::{Rule, Sources, extend};
-use crate::checkers::flow::{Frame, Holder, Piece, Row, Shadows, Step, lanes, ones};
+use crate::checkers::flow::{Frame, Holder, Piece, Row, Shadows, Step, ones};
+use crate::lanes::each_lane;
 use crate::{TraceEvent, WARP_SIZE};
 
 /// A load of unwritten memory.
@@ -113,8 +114,8 @@ impl Registers<'_> {
         let sources: SmallVec<[_; 4]> =
             (1..=count).map(|nth| (self.operand(step, nth), values(step, nth, event))).collect();
         let mut results = Row::<Taint>::default();
-        for lane in
-            lanes(self.frame.lanes).filter(|&lane| sources.iter().any(|(taints, _)| taints[lane].bits != 0))
+        for lane in each_lane(self.frame.lanes)
+            .filter(|&lane| sources.iter().any(|(taints, _)| taints[lane].bits != 0))
         {
             let mut known = Sources::default();
             for (nth, (taints, values)) in sources.iter().enumerate() {

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use ptxemu_parser::ir::{Opcode, StateSpace};
 
 use super::accesses::Accesses;
-use super::memories::{Memories, Pages};
+use super::memories::Memories;
+use super::pages::Pages;
 use super::plan::{Action, Plan, Skip};
 use super::reads::{Misuse, Reads};
 use super::registers::{Registers, Taint};
 use super::rule::spoil;
 use crate::checkers::Findings;
-use crate::checkers::flow::{Blocks, Cell, Frame, Shadows, Step, lanes};
+use crate::checkers::flow::{Blocks, Cell, Frame, Shadows, Step};
+use crate::lanes::each_lane;
 use crate::{Dim3, GANG_WARPS, GangEvent, LaunchInfo, TraceEvent};
 
 pub(super) struct Watch {
@@ -88,25 +90,7 @@ impl Watch {
             prepare_stack(event, launch, memories);
         }
         let registers = Registers { shadows, frame: active };
-        let mut accesses = Accesses { event, step, registers, memories, reads };
-        match action {
-            Action::Load(ty) => accesses.load(ty),
-            Action::Store(ty) => accesses.store(ty),
-            Action::Atomic(ty) => accesses.atomic(ty),
-            Action::LoadMatrix => accesses.load_matrix(),
-            Action::StoreMatrix => accesses.store_matrix(),
-            Action::Transfer => accesses.transfer(),
-            Action::Across(collective) => accesses.registers.across(step, collective, event),
-            Action::Call => {
-                accesses.reads.stacks.event(event);
-                step.arguments
-                    .iter()
-                    .for_each(|(from, to)| accesses.registers.pass((from, to), active.callee()));
-                // The device runtime writes through pointers.
-                accesses.transfer();
-            }
-            _ => accesses.registers.compute(step, action, Some(event)),
-        }
+        follow(Accesses { event, step, registers, memories, reads }, action);
         let mut registers = Registers { shadows, frame: present };
         if let Some(guard) = guard {
             for (row, result) in registers.read_all(&step.results).iter().zip(&step.results) {
@@ -116,14 +100,36 @@ impl Watch {
         if let Some(results) = &step.returns
             && let Some(call) = reads.stacks.innermost_call(event)
         {
-            results
-                .iter()
-                .zip(&plan.flow.steps[call].results)
-                .for_each(|link| registers.pass(link, present.caller()));
+            for link in results.iter().zip(&plan.flow.steps[call].results) {
+                registers.pass(link, present.caller());
+            }
             if event.instruction.opcode() == Some(Opcode::Ret) {
                 shadows.leave(active);
             }
         }
+    }
+}
+
+/// Does to the shadows of the active lanes what the instruction does to their values.
+#[inline]
+fn follow(mut accesses: Accesses<'_>, action: Action) {
+    let Accesses { event, step, .. } = accesses;
+    match action {
+        Action::Load(ty) => accesses.load(ty),
+        Action::Store(ty) => accesses.store(ty),
+        Action::Atomic(ty) => accesses.atomic(ty),
+        Action::LoadMatrix => accesses.load_matrix(),
+        Action::StoreMatrix => accesses.store_matrix(),
+        Action::Transfer => accesses.transfer(),
+        Action::Across(collective) => accesses.registers.across(step, collective, event),
+        Action::Call => {
+            accesses.reads.stacks.event(event);
+            let callee = accesses.registers.frame.callee();
+            step.arguments.iter().for_each(|(from, to)| accesses.registers.pass((from, to), callee));
+            // The device runtime writes through pointers.
+            accesses.transfer();
+        }
+        _ => accesses.registers.compute(step, action, Some(event)),
     }
 }
 
@@ -137,7 +143,7 @@ fn check_steering(
     let mut check = |cell: Cell, mask: u32, misuse| {
         let frame = Frame { depth: event.context_stack_size, lanes: mask };
         let Some(row) = shadows.get(frame, cell) else { return };
-        lanes(mask)
+        each_lane(mask)
             .filter(|&lane| row[lane].bits != 0)
             .for_each(|lane| reads.report(event, lane, row[lane].origin, misuse));
         shadows.clear(frame, cell);
@@ -168,7 +174,7 @@ fn prepare_stack(event: &TraceEvent<'_>, launch: &LaunchInfo, memories: &mut Mem
     if !grows && parameters.clone().next().is_none() {
         return;
     }
-    for lane in lanes(event.active.data) {
+    for lane in each_lane(event.active.data) {
         let Some(stack) = memories.stack(event, lane) else { return };
         if grows {
             stack.truncate(tops[lane] as usize);

@@ -2,16 +2,15 @@
 
 use std::any::Any;
 use std::ops::Range;
-use std::sync::Arc;
 
 use ptxemu_parser::ir::{Opcode, StateSpace};
 use rustc_hash::FxHashMap;
 
-use super::memories::Pages;
+use super::pages::Pages;
 use crate::address::HEAP;
-use crate::analyzers::touches::{for_each_touch, may_touch};
 use crate::checkers::heap;
-use crate::{Access, LaunchInfo, Site, Space, Subscription, TraceEvent, TraceGenerator, forked};
+use crate::touches::{for_each_touch, may_touch};
+use crate::{Access, LaunchInfo, Site, Space, Subscription, TraceEvent, TraceGenerator, Unwritten, forked};
 
 /// The bytes that one mask stands for.
 const LINE: u64 = u64::BITS as u64;
@@ -19,7 +18,7 @@ const LINE: u64 = u64::BITS as u64;
 #[derive(Default)]
 pub(super) struct Writes {
     pub heap_is_used: bool,
-    unwritten: Arc<[Range<u64>]>,
+    unwritten: Unwritten,
     /// A bit for each written byte, by its address over [`LINE`].
     masks: FxHashMap<u64, u64>,
 }
@@ -38,8 +37,7 @@ impl Writes {
     }
 
     fn add(&mut self, Range { start, end }: Range<u64>) {
-        let next = self.unwritten.get(self.unwritten.partition_point(|range| range.end <= start));
-        if !HEAP.contains(&start) && next.is_none_or(|range| range.start >= end) {
+        if !HEAP.contains(&start) && self.unwritten.overlapping(start..end).next().is_none() {
             return;
         }
         for line in start / LINE..end.div_ceil(LINE) {
@@ -52,7 +50,11 @@ impl Writes {
 impl TraceGenerator for Writes {
     fn begin_launch(&mut self, launch: &LaunchInfo) {
         self.heap_is_used |= launch.code.sites().any(|site| heap::may_allocate(&site));
-        self.unwritten = launch.unwritten.as_slice().into();
+        self.unwritten = launch.unwritten.clone();
+    }
+
+    fn end_launch(&mut self) {
+        self.unwritten = Unwritten::default();
     }
 
     fn subscribe(&self, site @ Site { instruction, .. }: &Site<'_>) -> Subscription {
@@ -78,7 +80,7 @@ impl TraceGenerator for Writes {
     }
 
     fn fork(&self) -> Option<Box<dyn TraceGenerator>> {
-        Some(Box::new(Self { unwritten: Arc::clone(&self.unwritten), ..Self::default() }))
+        Some(Box::new(Self { unwritten: self.unwritten.clone(), ..Self::default() }))
     }
 
     fn merge(&mut self, fork: Box<dyn Any>) {

@@ -24,7 +24,7 @@ impl Arrays {
     pub(super) fn new(launch: &LaunchInfo, flow: &Flow) -> Self {
         let (mut arrays, module) = (Self::default(), launch.code.module());
         // With one shared array alone, the emulator's own bounds are the array's.
-        let shared = launch.allocations.iter().filter(|it| it.space == Space::Shared).count();
+        let shared = launch.allocations.shared().count();
         for (id, variable) in &launch.variables {
             if variable.space == Space::Shared && shared > 1 || module[*id].space == StateSpace::Local {
                 let index = arrays.add(variable.clone());

@@ -7,10 +7,10 @@ mod plan;
 mod pointers;
 
 use std::any::Any;
+use std::mem;
 use std::sync::Arc;
 
 use leaks::Leaks;
-
 use overruns::Overruns;
 use plan::Plan;
 
@@ -24,27 +24,37 @@ use crate::{
 /// Accesses outside a buffer, a heap block, a block's shared memory or a thread's stack fault without it.
 #[derive(Default)]
 pub struct Memory {
-    /// Of the latest launch.
+    /// The running launch, which has the findings meanwhile.
     overruns: Option<Overruns>,
+    findings: Findings,
+    last_plan: Option<Arc<Plan>>,
     leaks: Leaks,
+}
+
+impl Memory {
+    fn so_far(&self) -> &Findings {
+        self.overruns.as_ref().map_or(&self.findings, |overruns| &overruns.findings)
+    }
 }
 
 impl TraceGenerator for Memory {
     fn begin_launch(&mut self, launch: &LaunchInfo) {
-        let (mut findings, mut plan): (Findings, _) = Default::default();
-        if let Some(last) = self.overruns.take() {
-            let is_repeat = Arc::ptr_eq(&last.launch.code, &launch.code)
-                && last.launch.shared_bytes == launch.shared_bytes;
-            (findings, plan) = (last.findings, is_repeat.then_some(last.plan));
-        }
-        findings.begin_launch();
+        self.end_launch();
+        self.findings.begin_launch();
         self.leaks.begin_launch();
+        let plan = self.last_plan.take().filter(|plan| plan.serves(launch));
         let plan = plan.unwrap_or_else(|| Arc::new(Plan::new(launch)));
-        self.overruns = Some(Overruns::new(Arc::new(launch.clone()), plan, findings));
+        self.overruns = Some(Overruns::new(Arc::new(launch.clone()), plan, mem::take(&mut self.findings)));
+    }
+
+    fn end_launch(&mut self) {
+        if let Some(Overruns { findings, plan, .. }) = self.overruns.take() {
+            (self.findings, self.last_plan) = (findings, Some(plan));
+        }
     }
 
     fn found(&self) -> &[Finding] {
-        self.overruns.as_ref().map_or(&[], |overruns| overruns.findings.in_order())
+        self.so_far().in_order()
     }
 
     fn subscribe(&self, site: &Site<'_>) -> Subscription {
@@ -84,7 +94,7 @@ impl TraceGenerator for Memory {
         let uses_heap = |it: &&Overruns| it.launch.code.sites().any(|site| heap::uses_heap(&site));
         let Overruns { launch, plan, .. } = self.overruns.as_ref().filter(|it| !uses_heap(it))?;
         let overruns = Overruns::new(Arc::clone(launch), Arc::clone(plan), Findings::default());
-        Some(Box::new(Self { overruns: Some(overruns), leaks: Leaks::default() }))
+        Some(Box::new(Self { overruns: Some(overruns), ..Self::default() }))
     }
 
     fn merge(&mut self, fork: Box<dyn Any>) {
@@ -96,10 +106,6 @@ impl TraceGenerator for Memory {
 
 impl Checker for Memory {
     fn findings(&self) -> Vec<Finding> {
-        self.overruns
-            .iter()
-            .flat_map(|overruns| overruns.findings.to_vec())
-            .chain(self.leaks.notes())
-            .collect()
+        [self.so_far().to_vec(), self.leaks.notes()].concat()
     }
 }

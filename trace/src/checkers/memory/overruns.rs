@@ -8,8 +8,8 @@ use rustc_hash::FxHashSet;
 
 use super::plan::{Known, Plan, Tag};
 use super::pointers::{Pointers, Spilled};
+use crate::address::offset_in_block;
 use crate::checkers::flow::{Blocks, Shadows, Step};
-use crate::checkers::init::offset_in_block;
 use crate::checkers::{CallStacks, Finding, Findings};
 use crate::{Access, Allocation, Dim3, GANG_WARPS, GangEvent, LaunchInfo, Role, Space, TraceEvent, Transfer};
 
@@ -30,7 +30,7 @@ impl Overruns {
     const MOST_CLEARED: usize = 1 << 14;
 
     pub(super) fn new(launch: Arc<LaunchInfo>, plan: Arc<Plan>, findings: Findings) -> Self {
-        let variables = || launch.allocations.iter().filter(|it| it.space == Space::Shared);
+        let variables = || launch.allocations.shared();
         let shared = variables().map(|it| it.address).min().unwrap_or(0)
             ..variables().map(|it| it.address + it.size).max().unwrap_or(0);
         Self {
@@ -101,11 +101,8 @@ impl Overruns {
                 (if touch.access == Access::Load { &read } else { &written }, touch.lane as usize);
             let Some(Tag::Array(index, frame)) = tags.as_ref().map(|tags| tags[lane]) else { continue };
             let array = &plan.arrays.list[index as usize];
-            let address = if touch.space == Space::Shared {
-                offset_in_block(touch.address) as u64
-            } else {
-                touch.address
-            };
+            let address =
+                if touch.space == Space::Shared { offset_in_block(touch.address) } else { touch.address };
             let (offset, size) =
                 (address.wrapping_sub(array.address + u64::from(frame)), u64::from(touch.size));
             if touch.space != array.space || offset < array.size && size <= array.size - offset {
@@ -148,7 +145,7 @@ fn is_plainly_inside(plan: &Plan, step: &Step, event: &TraceEvent<'_>) -> bool {
     let Some(last) = array.size.checked_sub(event.memory_size.into()) else { return false };
     // An offset outside sets the sign bit of itself or of its distance from the last.
     let outside = event.memory_addresses.iter().fold(0, |outside, &address| {
-        let offset = (offset_in_block(address) as u64).wrapping_sub(array.address);
+        let offset = offset_in_block(address).wrapping_sub(array.address);
         outside | offset | last.wrapping_sub(offset)
     });
     outside as i64 >= 0

@@ -1,11 +1,13 @@
 //! Where each register's value comes from, as far as a kernel's text tells. That settles nearly every pointer; only
 //! the rest are followed as the kernel runs.
 
+use std::sync::Arc;
+
 use ptxemu_parser::ir::{Instruction, Opcode, StateSpace};
 
 use super::arrays::Arrays;
 use crate::checkers::flow::{Agenda, Attention, Flow, Holder, Piece, Step};
-use crate::{LaunchInfo, Space, WantedOperands};
+use crate::{KernelCode, LaunchInfo, Space, WantedOperands};
 
 /// What a value is to the checker.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -44,6 +46,8 @@ pub(super) enum Action {
 }
 
 pub(super) struct Plan {
+    code: Arc<KernelCode>,
+    shared_bytes: u32,
     pub flow: Flow,
     pub arrays: Arrays,
     pub actions: Vec<Action>,
@@ -159,7 +163,14 @@ impl Plan {
             wanted
         });
         let wanted = wanted.collect();
-        Self { flow, arrays, actions, known, spills, is_static: !any_varies && !spills, wanted, agenda }
+        let (code, shared_bytes) = (Arc::clone(&launch.code), launch.shared_bytes);
+        let is_static = !any_varies && !spills;
+        Self { code, shared_bytes, flow, arrays, actions, known, spills, is_static, wanted, agenda }
+    }
+
+    /// Whether it holds for another launch too.
+    pub(super) fn serves(&self, launch: &LaunchInfo) -> bool {
+        Arc::ptr_eq(&self.code, &launch.code) && self.shared_bytes == launch.shared_bytes
     }
 
     #[inline]

@@ -12,7 +12,7 @@ use super::step::Step;
 use super::visit::{Touch, Visitor};
 use crate::address::CLUSTER_RANK_SHIFT;
 use crate::checkers::CallStack;
-use crate::checkers::meetings::{alike, each_lane, first_lane};
+use crate::lanes::{alike, each_lane, first_lane};
 use crate::{Access, Role, Space, TraceEvent, Transfer, WARP_SIZE};
 
 /// How many unordered accesses a cell keeps where two aren't enough: one for each warp of a block, or a sample of

@@ -2,7 +2,8 @@
 
 use super::view::View;
 use super::warp::Warp;
-use crate::checkers::meetings::{each_lane, lanes_of_warps};
+use crate::checkers::meetings::lanes_of_warps;
+use crate::lanes::each_lane;
 use crate::{Dim3, WARP_SIZE};
 
 /// What a warp asks of a barrier.

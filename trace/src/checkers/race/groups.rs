@@ -5,7 +5,7 @@ use super::record::Agent;
 use super::view::View;
 use super::warp::Warp;
 use crate::WARP_SIZE;
-use crate::checkers::meetings::each_lane;
+use crate::lanes::each_lane;
 
 /// For each agent that works in groups.
 #[derive(Default)]

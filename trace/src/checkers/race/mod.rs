@@ -10,7 +10,9 @@ mod clock;
 mod cluster;
 mod flags;
 mod groups;
+mod history;
 mod mbarrier;
+mod order;
 mod plan;
 mod record;
 mod report;
@@ -35,7 +37,9 @@ use super::meetings::for_each_site;
 use super::{CallStacks, Checker, Finding, Findings};
 use crate::{Dim3, LaunchInfo, Site, Subscription, TraceEvent, TraceGenerator, WantedOperands};
 
-/// The `race` checker. It doesn't fork, so a launch that it watches runs on one thread.
+/// The `race` checker, which finds conflicting accesses to shared or global memory that nothing orders.
+///
+/// It doesn't fork, so a launch that it watches runs on one thread.
 #[derive(Default)]
 pub struct Races {
     launch: Option<Launch>,

@@ -124,26 +124,30 @@ impl Action {
                 signal(instruction, mentions.result_is_used(site)).map_or(Self::Ignore, Self::Mbarrier)
             }
             Cp if has(Flag::Mbarrier) => Self::Mbarrier(Signal::AfterCopies { counts: has(Flag::Noinc) }),
-            Cp | Wgmma => {
-                let agents: &[_] = match (opcode, has(Flag::Bulk), has(Flag::Read)) {
-                    (Wgmma, ..) => &[Agent::Matrix],
-                    (_, false, _) => &[Agent::Copy],
-                    (_, true, true) => &[Agent::BulkRead],
-                    (_, true, false) => &[Agent::BulkRead, Agent::BulkWrite],
-                };
-                match () {
-                    () if has(Flag::CommitGroup) => Self::Commit(agents),
-                    () if has(Flag::WaitGroup) || has(Flag::WaitAll) => {
-                        Self::WaitGroup { agents, commits: has(Flag::WaitAll) }
-                    }
-                    () if has(Flag::Prefetch) || has(Flag::Fence) => Self::Ignore,
-                    () if has(Flag::MbarrierCompleteTxBytes) => by(Agent::Delivery, false),
-                    () => {
-                        Self::Transfer { reads: agents[0], writes: agents[agents.len() - 1], releases: false }
-                    }
-                }
-            }
+            Cp | Wgmma => Self::asynchronous(instruction),
             _ => Self::Ignore,
+        }
+    }
+
+    /// A copy or a product that runs beside its thread, or an instruction that groups or awaits those.
+    fn asynchronous(instruction: &Instruction) -> Self {
+        let has = |flag| instruction.has(flag);
+        let agents: &[_] = match (instruction.opcode(), has(Flag::Bulk), has(Flag::Read)) {
+            (Some(Opcode::Wgmma), ..) => &[Agent::Matrix],
+            (_, false, _) => &[Agent::Copy],
+            (_, true, true) => &[Agent::BulkRead],
+            (_, true, false) => &[Agent::BulkRead, Agent::BulkWrite],
+        };
+        if has(Flag::CommitGroup) {
+            Self::Commit(agents)
+        } else if has(Flag::WaitGroup) || has(Flag::WaitAll) {
+            Self::WaitGroup { agents, commits: has(Flag::WaitAll) }
+        } else if has(Flag::Prefetch) || has(Flag::Fence) {
+            Self::Ignore
+        } else if has(Flag::MbarrierCompleteTxBytes) {
+            Self::Transfer { reads: Agent::Delivery, writes: Agent::Delivery, releases: false }
+        } else {
+            Self::Transfer { reads: agents[0], writes: agents[agents.len() - 1], releases: false }
         }
     }
 

@@ -40,7 +40,8 @@ impl Agent {
     const ALL: [Self; 6] =
         [Self::Thread, Self::Copy, Self::BulkRead, Self::BulkWrite, Self::Matrix, Self::Delivery];
 
-    /// Where clocks keep this agent of a warp.
+    /// Where clocks keep this agent of a warp. Every key has its block in the upper half. Here the lower has the agent
+    /// and the warp in 8 bits, and each other kind of key sets a higher bit of its own.
     pub(super) fn key(self, block: u32, warp: u32) -> u64 {
         let owner = if self == Self::Matrix { warp / 4 } else { warp };
         u64::from(block) << 32 | u64::from((self as u32) << 5 | owner)

@@ -1,10 +1,11 @@
 //! Puts a race into words.
 
 use super::Launch;
+use super::order::{distance, known_lanes};
 use super::record::{Agent, Reach, Record};
 use super::view::View;
-use super::visit::{Conflict, distance, known_lanes};
-use crate::address::CLUSTER_RANK_SHIFT;
+use super::visit::Conflict;
+use crate::address::offset_in_block;
 use crate::checkers::{Finding, Findings, Involved, Spot};
 use crate::{Space, WARP_SIZE};
 
@@ -67,11 +68,10 @@ impl Launch {
 
     fn place(&self, space: Space, address: u64) -> String {
         let (memory, within) = match space {
-            Space::Shared => ("shared", address % (1 << CLUSTER_RANK_SHIFT)),
+            Space::Shared => ("shared", offset_in_block(address)),
             _ => ("global", address),
         };
-        let mut allocations = self.info.allocations.iter();
-        match allocations.find(|it| it.space == space && within.wrapping_sub(it.address) < it.size) {
+        match self.info.allocations.at(space, within) {
             Some(it) => format!("byte {} of `{}` in {memory} memory", within - it.address, it.name),
             None => format!("{memory} memory at {address:#x}"),
         }

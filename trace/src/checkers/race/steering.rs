@@ -74,6 +74,7 @@ struct Graph {
 }
 
 impl Graph {
+    /// The nodes that come first: four memories, `Meetings`, `Calls` and `Returns`.
     const SINGLES: usize = 7;
 
     fn new(code: &KernelCode, flow: &Flow, actions: &[Action], reads: &[Site<'_>]) -> Self {

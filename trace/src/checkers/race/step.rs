@@ -4,14 +4,16 @@ use ptxemu_parser::ir::Opcode;
 
 use super::block::Arrival;
 use super::cluster::Cluster;
+use super::order::known_lanes;
 use super::plan::{Action, Order, Signal};
 use super::record::{Agent, Reach, mbarrier_key};
 use super::view::View;
-use super::visit::{Touch, known_lanes};
+use super::visit::Touch;
 use super::warp::{Bond, Warp};
 use super::{Global, Launch};
 use crate::checkers::Findings;
-use crate::checkers::meetings::{Meeting, alike, by_value, each_lane, first_lane, first_value};
+use crate::checkers::meetings::{Meeting, by_value, first_value};
+use crate::lanes::{alike, each_lane, first_lane};
 use crate::{Space, TraceEvent, WARP_SIZE};
 
 /// An event with some active lanes, and all that it may change.
@@ -47,7 +49,7 @@ impl Step<'_> {
                 self.warp().synchronise(!0, Bond::Memory);
             }
             Action::Meet(meeting, order) => self.meet(meeting, order, lanes),
-            Action::Fence(order) => self.warp().fence(lanes, order.reach, order.acquires, order.releases),
+            Action::Fence(order) => self.warp().fence(lanes, order),
             Action::Mbarrier(signal) => self.signal(signal),
             Action::Transfer { reads, writes, releases } => {
                 if reads == Agent::Matrix {

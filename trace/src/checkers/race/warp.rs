@@ -2,7 +2,8 @@
 
 use super::clock::{Clock, times};
 use super::groups::Groups;
-use super::record::{Agent, Reach, block_key, settled_key};
+use super::plan::Order;
+use super::record::{Agent, block_key, settled_key};
 use super::view::{View, Views};
 
 /// What a meeting of lanes orders.
@@ -11,6 +12,13 @@ pub(super) enum Bond {
     Memory,
     /// A shuffle or a vote: the lanes have run all that precedes it, but their weak writes needn't be visible.
     Execution,
+}
+
+/// A collective that some lanes wait at.
+struct Gathering {
+    members: u32,
+    came: u32,
+    bond: Bond,
 }
 
 pub(super) struct Warp {
@@ -27,8 +35,7 @@ pub(super) struct Warp {
     /// And of all the warp's but weak writes up to this one.
     pub settled: u32,
     pub views: Views,
-    /// For each collective that some lanes wait at: its members, and those that have come.
-    gatherings: Vec<(u32, u32, Bond)>,
+    gatherings: Vec<Gathering>,
     pub groups: Groups,
 }
 
@@ -100,7 +107,7 @@ impl Warp {
         self.views.update(lanes, |view| view.join(other));
     }
 
-    pub(super) fn fence(&mut self, lanes: u32, reach: Reach, acquires: bool, releases: bool) {
+    pub(super) fn fence(&mut self, lanes: u32, Order { reach, acquires, releases }: Order) {
         let (now, mut floors) = (self.tick(), self.implied(0, 0));
         self.add_awaited(lanes, &mut floors);
         self.views.update(lanes, |view| {
@@ -139,21 +146,21 @@ impl Warp {
 
     /// Some lanes come to a collective of these members.
     pub(super) fn gather(&mut self, members: u32, mut lanes: u32, bond: Bond) {
-        if let Some(at) = self.gatherings.iter().position(|&(others, ..)| others == members) {
-            lanes |= self.gatherings.swap_remove(at).1;
+        if let Some(at) = self.gatherings.iter().position(|it| it.members == members) {
+            lanes |= self.gatherings.swap_remove(at).came;
         }
         if members & self.alive & !lanes == 0 {
             self.synchronise(members | lanes, bond);
         } else {
-            self.gatherings.push((members, lanes, bond));
+            self.gatherings.push(Gathering { members, came: lanes, bond });
         }
     }
 
     /// These lanes are running, so whatever collective they waited at is over: its other members have exited.
     #[inline]
     pub(super) fn wake(&mut self, lanes: u32) {
-        while let Some(at) = self.gatherings.iter().position(|&(_, came, _)| came & lanes != 0) {
-            let (members, came, bond) = self.gatherings.swap_remove(at);
+        while let Some(at) = self.gatherings.iter().position(|it| it.came & lanes != 0) {
+            let Gathering { members, came, bond } = self.gatherings.swap_remove(at);
             self.synchronise(members | came, bond);
         }
     }

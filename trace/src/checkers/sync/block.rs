@@ -2,11 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
+use super::passed::Passed;
 use super::reductions::Phase;
 use super::report::Reporter;
 use super::warp::Warp;
 use crate::checkers::Spot;
-use crate::checkers::meetings::{first_lane, lanes_of_warps};
+use crate::checkers::meetings::lanes_of_warps;
+use crate::lanes::first_lane;
 use crate::{Dim3, TraceEvent};
 
 pub(super) struct Block {
@@ -26,7 +28,7 @@ struct Progress {
     /// The first aligned barrier that others have come to since the warp's last.
     owed: Option<Spot>,
     /// The rejoins that it has reached since its last barrier.
-    passed: Vec<Spot>,
+    passed: Passed,
 }
 
 impl Block {
@@ -45,10 +47,7 @@ impl Block {
             self.judge_absent(reporter);
         }
         self.warps[event.warp as usize].rejoin(event, reporter);
-        let passed = &mut self.progress[event.warp as usize].passed;
-        if passed.iter().all(|spot| spot.pc != event.pc) {
-            passed.push(reporter.stacks.spot(event, first_lane(event.present.data)));
-        }
+        self.progress[event.warp as usize].passed.add(event, reporter);
     }
 
     /// Lanes come to a barrier that waits for all threads. With a count, warps may well come from different places.
@@ -79,7 +78,7 @@ impl Block {
     fn open(&mut self, barrier: Spot, warp: usize, reporter: &Reporter) {
         self.first = Some(barrier);
         // If this warp has gone round the barrier in an earlier call, the others may have done so too, and exited.
-        if !self.progress[warp].passed.iter().any(|rejoin| reporter.is_rejoin_of(barrier, rejoin.pc)) {
+        if self.progress[warp].passed.round(barrier, !0, reporter).is_none() {
             for other in self.progress.iter_mut().filter(|other| other.came == 0) {
                 other.owed.get_or_insert(barrier);
             }
@@ -97,8 +96,8 @@ impl Block {
         for absent in self.progress.iter_mut().filter(|progress| progress.came == 0) {
             let Progress { owed, passed, .. } = std::mem::take(absent);
             let Some(barrier) = owed else { continue };
-            if let Some(&rejoin) = passed.iter().find(|rejoin| reporter.is_rejoin_of(barrier, rejoin.pc)) {
-                reporter.skipped_by_warp(barrier, rejoin);
+            if let Some(rejoin) = passed.round(barrier, !0, reporter) {
+                reporter.skipped_by_warp(barrier, rejoin.first);
             }
         }
     }

@@ -2,11 +2,12 @@
 //! the executor, which faults.
 
 mod block;
+mod joins;
+mod passed;
 mod plan;
 mod reductions;
 mod rejoins;
 mod report;
-mod shuffle;
 mod warp;
 
 use std::any::Any;
@@ -18,10 +19,10 @@ use rustc_hash::FxHashMap;
 use warp::Venue;
 
 use super::meetings::{Meeting, by_value, first_value};
-use super::{CallStacks, Checker, Finding, Findings};
+use super::{CallStacks, Checker, Finding, Findings, shuffle};
 use crate::{Dim3, LaunchInfo, Site, Subscription, TraceEvent, TraceGenerator, WantedOperands, forked};
 
-/// The `sync` checker.
+/// The `sync` checker, which finds barriers and warp collectives that threads don't reach as they must.
 #[derive(Default)]
 pub struct Barriers {
     reporter: Option<Reporter>,

@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::rejoins::Rejoins;
 use crate::checkers::meetings::{Meeting, for_each_site};
+use crate::checkers::shuffle;
 use crate::{KernelCode, Site};
 
 #[derive(Clone, Default)]
@@ -32,9 +33,7 @@ pub(super) fn plans(code: &KernelCode) -> Vec<Plan> {
             is_aligned: !matches!(meeting, Some(Meeting::Collective { .. }))
                 && (instruction.opcode() == Some(Opcode::Bar) || instruction.has(Flag::Aligned)),
             reduces: matches!(meeting, Some(Meeting::Barrier { .. })) && instruction.has(Flag::Red),
-            shuffle: [Flag::Up, Flag::Down, Flag::Bfly, Flag::Idx]
-                .into_iter()
-                .find(|&it| is_shuffle && instruction.has(it)),
+            shuffle: is_shuffle.then(|| shuffle::mode(instruction)),
             ..Plan::default()
         }
     });
@@ -51,7 +50,7 @@ pub(super) fn plans(code: &KernelCode) -> Vec<Plan> {
                 let mut found = rejoins.of(site.pc - pcs.start);
                 // A mask may name lanes that exit, however much they work out on the way.
                 if matches!(plans[site.pc].meeting, Some(Meeting::Collective { .. })) {
-                    found = rejoins.first_effects(found);
+                    found = rejoins.first_effects(&found);
                 }
                 found.iter_mut().for_each(|index| *index += pcs.start);
                 found.iter().for_each(|&pc| plans[pc].is_rejoin = true);

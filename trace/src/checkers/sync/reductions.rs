@@ -2,7 +2,7 @@
 
 use super::report::Reporter;
 use crate::checkers::Spot;
-use crate::checkers::meetings::first_lane;
+use crate::lanes::first_lane;
 use crate::{TraceEvent, WARP_SIZE};
 
 /// The arrivals since the barrier last let its warps go.

@@ -3,71 +3,60 @@
 //! Compilers turn an early `return` into a branch to the end, so both are branches that the barrier can't be reached
 //! from. What sets them apart is that the former go on to work which those that waited do too.
 
-use std::ops::Range;
-
 use ptxemu_parser::cfg::Cfg;
 use ptxemu_parser::ir::{Body, Opcode};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::joins::{Joins, predecessors, reachable};
 
 /// Finds where the lanes that pass an instruction by join those that run it.
 pub(super) struct Rejoins<'a> {
     body: &'a Body,
     returns_to_work: bool,
     cfg: Cfg,
-    predecessors: Vec<Vec<usize>>,
-    post_dominators: Vec<Option<usize>>,
     /// For each block, whether anything but branches and exits can follow its start.
-    has_work: Blocks,
-    /// The blocks that no edge to any work jumps over, or back from. What lies between two is a matter of its own.
-    gates: Vec<usize>,
+    has_work: Vec<bool>,
+    joins: Joins,
+    /// By region, the first block after it that all its ways out lead to.
+    sequels: FxHashMap<usize, usize>,
+    /// What `first_effects` found from each start. Many collectives may share one.
+    effects: FxHashMap<usize, Vec<usize>>,
 }
 
 impl<'a> Rejoins<'a> {
     /// `returns_to_work` says whether some caller has more to do.
     pub(super) fn new(body: &'a Body, returns_to_work: bool) -> Self {
         let cfg = Cfg::new(body);
-        let mut predecessors = vec![Vec::new(); cfg.blocks().len()];
-        for (at, block) in cfg.blocks().iter().enumerate() {
-            block.successors.iter().for_each(|&next| predecessors[next].push(at));
-        }
+        let (blocks, predecessors) = (cfg.blocks(), predecessors(&cfg));
         let works =
-            |at: &usize| cfg.blocks()[*at].instructions.clone().any(|it| is_work(body, it, returns_to_work));
-        let has_work =
-            spread(0..predecessors.len(), (0..predecessors.len()).filter(works), |at| &predecessors[at]);
-        let (post_dominators, gates) = (cfg.immediate_post_dominators(), gates(&cfg, &has_work));
-        Self { body, returns_to_work, post_dominators, cfg, gates, predecessors, has_work }
+            |at: &usize| blocks[*at].instructions.clone().any(|it| is_work(body, it, returns_to_work));
+        let has_work = reachable(blocks.len(), (0..blocks.len()).filter(works), |at| &predecessors[at]);
+        let joins = Joins::new(&cfg, &predecessors, &has_work);
+        let sequels = cfg.immediate_post_dominators().into_iter().enumerate().filter_map(|(at, sequel)| {
+            let (region, sequel) = (joins.region(at)?, sequel?);
+            (joins.region(sequel)? != region).then_some((region, sequel))
+        });
+        let sequels = sequels.collect();
+        Self { body, returns_to_work, cfg, has_work, joins, sequels, effects: FxHashMap::default() }
     }
 
     /// Whether anything but branches and exits can follow an instruction.
     pub(super) fn work_follows(&self, instruction: usize) -> bool {
         let block = &self.cfg.blocks()[self.cfg.block_of(instruction)];
         (instruction + 1..block.instructions.end).any(|it| is_work(self.body, it, self.returns_to_work))
-            || block.successors.iter().any(|&next| self.has_work.has(next))
+            || block.successors.iter().any(|&next| self.has_work[next])
             || block.instructions.end == self.body.instructions.len() && self.returns_to_work
     }
 
     /// The instructions that show a lane to have passed this one by. Both are indices in the body.
     pub(super) fn of(&self, instruction: usize) -> Vec<usize> {
         let (blocks, home) = (self.cfg.blocks(), self.cfg.block_of(instruction));
-        let next_gate = self.gates.partition_point(|&gate| gate <= home);
-        let near = self.gates[next_gate - 1]..self.gates.get(next_gate).map_or(blocks.len(), |gate| gate + 1);
-        let before = spread(near.clone(), [home], |at| &self.predecessors[at]);
-        let is_after = |at: &usize| !before.has(*at);
-        let leaving = |from: usize| blocks[from].successors.iter().copied().filter(is_after);
-        let onwards = |starts: Vec<usize>| spread(near.clone(), starts, |at| &blocks[at].successors);
-        let bypassed =
-            onwards(near.clone().filter(|&at| before.has(at) && at != home).flat_map(leaving).collect());
-        let passed = onwards(leaving(home).collect());
-        let is_common = |at: usize| bypassed.has(at) && passed.has(at);
-        let is_first =
-            |at: usize| self.predecessors[at].iter().any(|&from| near.contains(&from) && !is_common(from));
-        let mut joins: Vec<_> = near.clone().filter(|&at| is_common(at) && is_first(at)).collect();
+        let Some(region) = self.joins.region(home) else { return Vec::new() };
+        let mut joins = self.joins.of(home);
 
         // Lanes that leave a loop early take the way that the others will.
-        let loops = blocks[home].successors.iter().any(|&next| before.has(next));
-        let mut certain = std::iter::successors(self.post_dominators[home], |&at| self.post_dominators[at]);
-        joins.extend(certain.find(is_after).filter(|_| loops));
-        joins.retain(|&at| self.has_work.has(at));
+        let loops = blocks[home].successors.iter().any(|&next| self.joins.region(next) == Some(region));
+        joins.extend(self.sequels.get(&region).filter(|_| loops));
         let mut joins: Vec<_> = joins.into_iter().map(|at| blocks[at].instructions.start).collect();
 
         let is_guarded = self.body.instructions[instruction].guard.is_some();
@@ -82,7 +71,21 @@ impl<'a> Rejoins<'a> {
     }
 
     /// The first instructions from these on by which another thread could tell that a lane hasn't exited.
-    pub(super) fn first_effects(&self, mut starts: Vec<usize>) -> Vec<usize> {
+    pub(super) fn first_effects(&mut self, starts: &[usize]) -> Vec<usize> {
+        let mut effects = Vec::new();
+        for &start in starts {
+            if !self.effects.contains_key(&start) {
+                self.effects.insert(start, self.search_effects(start));
+            }
+            effects.extend(&self.effects[&start]);
+        }
+        effects.sort_unstable();
+        effects.dedup();
+        effects
+    }
+
+    fn search_effects(&self, start: usize) -> Vec<usize> {
+        let mut starts = vec![start];
         let (blocks, mut seen, mut effects) = (self.cfg.blocks(), FxHashSet::default(), Vec::new());
         while let Some(start) = starts.pop() {
             if start >= self.body.instructions.len() || !seen.insert(start) {
@@ -116,48 +119,4 @@ fn is_work(body: &Body, instruction: usize, returns_to_work: bool) -> bool {
         Some(Opcode::Ret) => returns_to_work,
         _ => true,
     }
-}
-
-fn gates(cfg: &Cfg, has_work: &Blocks) -> Vec<usize> {
-    // For each block, the end of the longest run from it on that one edge keeps from being gates.
-    let mut spans = vec![0; cfg.blocks().len() + 1];
-    for (from, block) in cfg.blocks().iter().enumerate() {
-        for &to in block.successors.iter().filter(|&&to| has_work.has(to)) {
-            let (first, end) = if from < to { (from + 1, to) } else { (to + 1, from + 1) };
-            spans[first] = spans[first].max(end);
-        }
-    }
-    let mut end = 0;
-    let is_gate = |&at: &usize| {
-        end = spans[at].max(end);
-        at >= end
-    };
-    (0..cfg.blocks().len()).filter(is_gate).collect()
-}
-
-/// Some of a run of blocks.
-struct Blocks {
-    first: usize,
-    members: Vec<bool>,
-}
-
-impl Blocks {
-    fn has(&self, block: usize) -> bool {
-        self.members.get(block.wrapping_sub(self.first)) == Some(&true)
-    }
-}
-
-/// The blocks that can be reached from `starts` without leaving `within`.
-fn spread<'a>(
-    within: Range<usize>,
-    starts: impl IntoIterator<Item = usize>,
-    neighbours: impl Fn(usize) -> &'a [usize],
-) -> Blocks {
-    let (mut members, mut work) = (vec![false; within.len()], Vec::from_iter(starts));
-    while let Some(at) = work.pop() {
-        if within.contains(&at) && !std::mem::replace(&mut members[at - within.start], true) {
-            work.extend(neighbours(at));
-        }
-    }
-    Blocks { first: within.start, members }
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::plan::Plan;
 use crate::WARP_SIZE;
-use crate::checkers::meetings::first_lane;
 use crate::checkers::{CallStacks, Finding, Findings, Spot};
+use crate::lanes::first_lane;
 
 const KIND: &str = "barrier";
 
@@ -17,10 +17,10 @@ pub(super) struct Reporter {
 }
 
 impl Reporter {
-    /// Whether a lane at that PC has passed by the meeting, or one of the calls that led to it.
-    pub(super) fn is_rejoin_of(&self, meeting: Spot, pc: usize) -> bool {
-        let has = |at: usize| self.plans[at].rejoins.contains(&pc);
-        has(meeting.pc) || self.stacks.calls(meeting.stack).any(has)
+    /// The PCs that show a lane to have passed by the meeting, or one of the calls that led to it.
+    pub(super) fn rejoins(&self, meeting: Spot) -> impl Iterator<Item = usize> {
+        let pcs = std::iter::once(meeting.pc).chain(self.stacks.calls(meeting.stack));
+        pcs.flat_map(|pc| self.plans[pc].rejoins.iter().copied())
     }
 
     fn add(

@@ -1,10 +1,11 @@
 //! Follows the meetings that only part of a warp has come to so far.
 
+use super::passed::Passed;
 use super::report::Reporter;
-use super::shuffle;
 use crate::TraceEvent;
-use crate::checkers::Spot;
-use crate::checkers::meetings::{Meeting, each_lane, first_lane};
+use crate::checkers::meetings::Meeting;
+use crate::checkers::{Spot, shuffle};
+use crate::lanes::{each_lane, first_lane};
 
 /// What lanes must agree on to be at the same meeting.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,12 +40,12 @@ pub(super) struct Warp {
     lanes: u32,
     gatherings: Vec<Gathering>,
     /// The rejoins that some lanes have reached without the others.
-    ahead: Vec<(Spot, u32)>,
+    ahead: Passed,
 }
 
 impl Warp {
     pub(super) fn new(lanes: u32) -> Self {
-        Self { lanes, gatherings: Vec::new(), ahead: Vec::new() }
+        Self { lanes, gatherings: Vec::new(), ahead: Passed::default() }
     }
 
     #[inline]
@@ -52,18 +53,15 @@ impl Warp {
         let lanes = event.present.data;
         // Those that waited have been let go. A verdict now lets a debugger stop while they still run.
         let was_skipped = |it: &Gathering| {
-            let went_round = |&(spot, ahead): &(Spot, u32)| {
-                ahead & !it.came != 0 && reporter.is_rejoin_of(it.first, spot.pc)
-            };
-            it.came & lanes != 0 && it.venue.holds_lanes() && self.ahead.iter().any(went_round)
+            it.came & lanes != 0
+                && it.venue.holds_lanes()
+                && self.ahead.round(it.first, !it.came, reporter).is_some()
         };
         if let Some(at) = self.gatherings.iter().position(was_skipped) {
             self.close(at, reporter);
         }
-        match self.ahead.iter_mut().find(|(spot, _)| spot.pc == event.pc) {
-            Some((_, ahead)) => *ahead |= lanes,
-            None if lanes == self.lanes => {}
-            None => self.ahead.push((reporter.stacks.spot(event, first_lane(lanes)), lanes)),
+        if lanes != self.lanes || self.ahead.has(event.pc) {
+            self.ahead.add(event, reporter);
         }
     }
 
@@ -88,29 +86,16 @@ impl Warp {
         while let Some(at) = self.gatherings.iter().position(is_over) {
             self.close(at, reporter);
         }
+        let spot = |reporter: &Reporter, lane| reporter.stacks.spot(event, lane);
+        let here = spot(reporter, first_lane(lanes));
         // If these lanes have passed one of this meeting's rejoins, then it was in an earlier call.
-        if self.ahead.iter().any(|(_, ahead)| ahead & lanes != 0) {
-            let here = reporter.stacks.spot(event, first_lane(lanes));
-            self.ahead.retain(|(spot, ahead)| ahead & lanes == 0 || !reporter.is_rejoin_of(here, spot.pc));
-        }
+        self.ahead.forget(here, lanes, reporter);
 
         let members = if let Venue::Collective { members } = venue { members } else { !0 };
-        let spot = |reporter: &Reporter, lane| reporter.stacks.spot(event, lane);
         if lanes & !members != 0 {
             reporter.left_out(spot(reporter, first_lane(lanes & !members)), members, lanes & !members);
         }
-        let mut readers = Vec::new();
-        if let Some(mode) = reporter.plans[event.pc].shuffle.filter(|_| lanes != !0 || members != !0) {
-            for (lane, source) in shuffle::sources(event, mode, lanes & members) {
-                if members >> source & 1 == 0 {
-                    reporter.reads_absent(spot(reporter, lane), source, "isn't in its mask");
-                } else if event.active.data >> source & 1 == 0 {
-                    readers.push((spot(reporter, lane), source));
-                }
-            }
-        }
-
-        let here = spot(reporter, first_lane(lanes));
+        let mut readers = shuffle_readers(event, lanes, members, reporter);
         let at = self.gatherings.iter().position(|it| it.venue == venue).unwrap_or_else(|| {
             let (came, readers, dissenters, dissent) = Default::default();
             self.gatherings.push(Gathering { venue, first: here, came, readers, dissenters, dissent });
@@ -158,10 +143,8 @@ impl Warp {
             _ if reporter.plans[first.pc].is_aligned => !came,
             _ => 0,
         };
-        let went_round =
-            |&&(spot, ahead): &&(Spot, u32)| ahead & missing != 0 && reporter.is_rejoin_of(first, spot.pc);
-        if let Some(&(rejoin, ahead)) = self.ahead.iter().find(went_round) {
-            reporter.skipped(first, rejoin, ahead & missing);
+        if let Some(rejoin) = self.ahead.round(first, missing, reporter) {
+            reporter.skipped(first, rejoin.first, rejoin.lanes & missing);
         }
     }
 
@@ -171,4 +154,28 @@ impl Warp {
             self.close(0, reporter);
         }
     }
+}
+
+/// The threads of a shuffle that read a member which isn't with them, each with that lane. Those that read a lane
+/// outside the mask are reported at once.
+fn shuffle_readers(
+    event: &TraceEvent<'_>,
+    lanes: u32,
+    members: u32,
+    reporter: &mut Reporter,
+) -> Vec<(Spot, usize)> {
+    let mut readers = Vec::new();
+    let Some(mode) = reporter.plans[event.pc].shuffle.filter(|_| lanes & members != !0) else {
+        return readers;
+    };
+    let [choices, limits] = shuffle::OPERANDS.map(|operand| event.source(operand, 0).unwrap_or_default());
+    for lane in each_lane(lanes & members) {
+        let source = shuffle::source(mode, lane, [choices[lane], limits[lane]]);
+        if members >> source & 1 == 0 {
+            reporter.reads_absent(reporter.stacks.spot(event, lane), source, "isn't in its mask");
+        } else if event.active.data >> source & 1 == 0 {
+            readers.push((reporter.stacks.spot(event, lane), source));
+        }
+    }
+    readers
 }

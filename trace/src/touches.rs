@@ -44,6 +44,6 @@ pub(crate) fn for_each_touch(event: &TraceEvent<'_>, mut visit: impl FnMut(Trans
 }
 
 /// The address of its last byte. An access that is about to fault may lie at the very top.
-pub(super) fn last_byte(touch: &Transfer) -> u64 {
+pub(crate) fn last_byte(touch: &Transfer) -> u64 {
     touch.address.saturating_add(u64::from(touch.size).saturating_sub(1))
 }

@@ -1,0 +1,92 @@
+//! The shadow of global memory that began unwritten. It outlives launches.
+
+use rustc_hash::FxHashMap;
+
+use super::bytes::Bytes;
+use crate::Unwritten;
+use crate::address::HEAP;
+use crate::checkers::heap::HeapChange;
+
+/// Pages are made as memory is touched.
+#[derive(Default)]
+pub(super) struct Pages {
+    shadows: FxHashMap<u64, Bytes>,
+    /// The size of each live block of the heap.
+    sizes: FxHashMap<u64, u64>,
+    /// How many pages were left when stale ones were last dropped.
+    kept: usize,
+}
+
+impl Pages {
+    /// Heap blocks lie further apart than this, so no two share a page.
+    pub(super) const SIZE: u64 = 256;
+
+    /// The page of an address, and the address's offset in it.
+    #[inline]
+    pub(super) fn find(&mut self, address: u64) -> (&mut Bytes, usize) {
+        (self.shadows.entry(address / Self::SIZE).or_default(), (address % Self::SIZE) as usize)
+    }
+
+    /// Defines bytes that lie within one page.
+    pub(super) fn define(&mut self, address: u64, size: usize) {
+        let (page, offset) = self.find(address);
+        page.define(offset, size);
+    }
+
+    /// Drops the pages of a block that is freed. Its addresses are never used again.
+    pub(super) fn follow(&mut self, change: HeapChange) {
+        match change {
+            HeapChange::Allocated { address, size } => _ = self.sizes.insert(address, size),
+            HeapChange::Freed { address } => {
+                let end = address + self.sizes.remove(&address).unwrap_or(0);
+                (address / Self::SIZE..end.div_ceil(Self::SIZE))
+                    .for_each(|page| _ = self.shadows.remove(&page));
+            }
+        }
+    }
+
+    /// Drops the pages of buffers that the host has since freed or written. It looks only when their number has
+    /// doubled, so that a launch doesn't pay for every page.
+    pub(super) fn drop_stale(&mut self, unwritten: &Unwritten) {
+        if self.shadows.len() <= 2 * self.kept {
+            return;
+        }
+        self.shadows.retain(|&page, _| {
+            let start = page * Self::SIZE;
+            HEAP.contains(&start) || unwritten.overlapping(start..start + Self::SIZE).next().is_some()
+        });
+        self.shadows.shrink_to_fit();
+        self.kept = self.shadows.len();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Which of six pages from `start` on are left after `change`.
+    fn left(start: u64, change: impl FnOnce(&mut Pages)) -> Vec<u64> {
+        let mut pages = Pages::default();
+        (0..6).for_each(|nth| pages.define(start + nth * Pages::SIZE, 1));
+        change(&mut pages);
+        (0..6).filter(|nth| pages.shadows.contains_key(&(start / Pages::SIZE + nth))).collect()
+    }
+
+    #[test]
+    fn freeing_a_block_drops_its_pages_and_no_others() {
+        let address = HEAP.start + 256 + 16;
+        let free = |pages: &mut Pages| {
+            pages.follow(HeapChange::Allocated { address, size: 512 });
+            pages.follow(HeapChange::Freed { address });
+        };
+        assert_eq!(left(HEAP.start, free), [0, 4, 5]);
+    }
+
+    #[test]
+    fn only_the_heap_and_unwritten_buffers_keep_their_pages() {
+        let mut unwritten = Unwritten::default();
+        unwritten.insert(511..768);
+        assert_eq!(left(0, |pages| pages.drop_stale(&unwritten)), [1, 2]);
+        assert_eq!(left(HEAP.start, |pages| pages.drop_stale(&unwritten)).len(), 6);
+    }
+}
