@@ -29,7 +29,8 @@ struct Place {
 #[derive(Default)]
 struct Node {
     predecessors: SmallVec<[usize; 2]>,
-    /// The regions that it has an edge to, or dominates a node that has, but that it doesn't dominate.
+    /// The regions that it has an edge to, or dominates a node that has, but that it doesn't dominate. Some
+    /// are left out that are in the frontiers of the others.
     frontier: SmallVec<[u32; 4]>,
     /// The blocks through which a region is entered.
     entries: SmallVec<[usize; 1]>,
@@ -82,12 +83,20 @@ impl Joins {
             while let Some(deepest) = climbers.pop_last() {
                 if climbers.is_empty() {
                     dominators[node] = deepest;
-                } else {
+                } else if !self.is_implied(deepest, node) {
                     self.nodes[deepest].frontier.push(node as u32);
                     climbers.insert(dominators[deepest]);
                 }
             }
         }
+    }
+
+    /// Whether `join` follows from the last region in a climber's frontier. It then does so for all that the climber
+    /// would pass below that region's dominator, where another climber stands. This keeps a chain of `goto`s into one
+    /// run of labels from costing its square.
+    fn is_implied(&self, climber: usize, join: usize) -> bool {
+        let last = |node: usize| self.nodes[node].frontier.last().map(|&region| region as usize);
+        last(climber).and_then(last) == Some(join)
     }
 
     /// A number that the blocks of one region share.
@@ -133,45 +142,63 @@ pub(super) fn predecessors(cfg: &Cfg) -> Vec<Vec<usize>> {
     predecessors
 }
 
-#[test]
-fn joins_are_reached_both_ways_and_hold_the_first_such_blocks() {
-    let mut state = 1u64;
-    let mut below = |bound: usize| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (state >> 33) as usize % bound
-    };
-    let mut found = 0;
-    for _ in 0..500 {
-        let branch = |at: usize| {
-            let target = if below(6) == 0 { below(13) } else { at + 1 + below(12 - at) };
-            format!("L{at}: {} bra L{target};", if below(5) == 0 { "" } else { "@p" })
-        };
-        let branches: String = (0..12).map(branch).collect();
-        let text =
-            format!(".version 8.0\n.target sm_90\n.entry k() {{ .reg .pred p; {branches} L12: ret; }}");
-        let cfg = Cfg::new(ptxemu_parser::parse(&text).unwrap().functions[0].body.as_ref().unwrap());
-        let (count, predecessors) = (cfg.blocks().len(), predecessors(&cfg));
-        let successors = |block: usize| &cfg.blocks()[block].successors[..];
-        let (is_live, joins) =
-            (reachable(count, [0], successors), Joins::new(&cfg, &predecessors, &vec![true; count]));
-        for home in (0..count).filter(|&block| is_live[block]) {
-            let before = reachable(count, [home], |block| &predecessors[block]);
-            let leaving = |block| successors(block).iter().copied().filter(|&next| !before[next]);
-            let others = (0..count).filter(|&block| is_live[block] && before[block] && block != home);
-            let bypassed = reachable(count, others.flat_map(leaving), successors);
-            let passed = reachable(count, leaving(home), successors);
-            let is_common = |block: usize| bypassed[block] && passed[block];
-            let given = joins.of(home);
-            for (block, from) in predecessors.iter().enumerate() {
-                let is_first = from.iter().any(|&from| is_live[from] && !is_common(from));
-                assert!(is_common(block) || !given.contains(&block), "{home} {block}: {branches}");
-                assert!(
-                    !(is_common(block) && is_first) || given.contains(&block),
-                    "{home} {block}: {branches}"
-                );
-            }
-            found += given.len();
-        }
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn graph(body: &str) -> Cfg {
+        let text = format!(".version 8.0\n.target sm_90\n.entry k() {{ .reg .pred p; {body} }}");
+        Cfg::new(ptxemu_parser::parse(&text).unwrap().functions[0].body.as_ref().unwrap())
     }
-    assert!(found > 1000);
+
+    #[test]
+    fn joins_are_reached_both_ways_and_hold_the_first_such_blocks() {
+        let mut state = 1u64;
+        let mut below = |bound: usize| {
+            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            (state >> 33) as usize % bound
+        };
+        let mut found = 0;
+        for _ in 0..2000 {
+            let branch = |at: usize| {
+                let target = if below(6) == 0 { below(13) } else { at + 1 + below(12 - at) };
+                format!("L{at}: {} bra L{target};", if below(5) == 0 { "" } else { "@p" })
+            };
+            let branches: String = (0..12).map(branch).collect();
+            let cfg = graph(&format!("{branches} L12: ret;"));
+            let (count, predecessors) = (cfg.blocks().len(), predecessors(&cfg));
+            let successors = |block: usize| &cfg.blocks()[block].successors[..];
+            let (is_live, joins) =
+                (reachable(count, [0], successors), Joins::new(&cfg, &predecessors, &vec![true; count]));
+            for home in (0..count).filter(|&block| is_live[block]) {
+                let before = reachable(count, [home], |block| &predecessors[block]);
+                let leaving = |block| successors(block).iter().copied().filter(|&next| !before[next]);
+                let others = (0..count).filter(|&block| is_live[block] && before[block] && block != home);
+                let bypassed = reachable(count, others.flat_map(leaving), successors);
+                let passed = reachable(count, leaving(home), successors);
+                let is_common = |block: usize| bypassed[block] && passed[block];
+                let given = joins.of(home);
+                for (block, from) in predecessors.iter().enumerate() {
+                    let is_first = from.iter().any(|&from| is_live[from] && !is_common(from));
+                    assert!(is_common(block) || !given.contains(&block), "{home} {block}: {branches}");
+                    assert!(
+                        !(is_common(block) && is_first) || given.contains(&block),
+                        "{home} {block}: {branches}"
+                    );
+                }
+                found += given.len();
+            }
+        }
+        assert!(found > 1000);
+    }
+
+    #[test]
+    fn jumps_into_one_run_of_labels_take_room_in_step_with_their_number() {
+        let jumps: String = (0..200).map(|nth| format!("@p bra L{nth};")).collect();
+        let labels: String = (0..200).map(|nth| format!("L{nth}: not.pred p, p;")).collect();
+        let cfg = graph(&format!("{jumps} bar.sync 0; {labels}"));
+        let joins = Joins::new(&cfg, &predecessors(&cfg), &[true; 401]);
+        assert_eq!(joins.of(200).len(), 200);
+        assert!(joins.nodes.iter().map(|node| node.frontier.len()).sum::<usize>() < 2000);
+    }
 }
