@@ -161,7 +161,7 @@ impl Cluster {
                     groups: &mut gang.groups,
                 };
                 let (flow, barriers, cluster) = (&mut gang.flow, &mut block.barriers, &mut self.barrier);
-                let (living, turn_ends) = (gang.living, gang.warp_instructions + Runner::<S>::TURN);
+                let (living, turn_ends) = (gang.living, gang.warp_instructions + gang.turn);
                 let mut runner = Runner {
                     simd,
                     cx,

@@ -21,6 +21,8 @@ pub(super) struct Gang {
     pub polled: u32,
     pub warp_instructions: u64,
     pub slept: u64,
+    /// The warp-instructions after which its loops stop for the round.
+    pub turn: u64,
 }
 
 /// Where the gang's lanes are.
@@ -36,6 +38,9 @@ pub(super) struct Flow {
 }
 
 impl Gang {
+    /// Long enough to cost nothing, and short enough for a timeout to be noticed soon.
+    const TURN_FOR_EACH_WARP: u64 = 1 << 15;
+
     pub(super) fn new(grid: &Grid<'_>, geometry: &Geometry) -> Self {
         let paths = Paths { keys: Keys::for_policy(grid.options.policy), ..Paths::default() };
         let (polls, gathering) = Default::default();
@@ -48,7 +53,18 @@ impl Gang {
             prepared: false,
         };
         let (local, groups) = (LocalMemory::new(geometry, grid.options.filler()), Groups::default());
-        Self { flow, local, groups, alive: Mask::NONE, living: 0, polled: 0, warp_instructions: 0, slept: 0 }
+        let turn = Self::TURN_FOR_EACH_WARP * u64::from(geometry.threads.warps().count_ones());
+        Self {
+            turn,
+            flow,
+            local,
+            groups,
+            alive: Mask::NONE,
+            living: 0,
+            polled: 0,
+            warp_instructions: 0,
+            slept: 0,
+        }
     }
 
     /// Starts a block. The last one finished, so it left no path and no frame behind.

@@ -50,9 +50,6 @@ pub(super) struct Runner<'a, S> {
 }
 
 impl<'a, S: Simd> Runner<'a, S> {
-    /// Long enough to cost nothing, and short enough for a timeout to be noticed soon.
-    pub(super) const TURN: u64 = 1 << 18;
-
     /// Runs until no path is ready. Says whether any was.
     #[inline(always)]
     pub(super) fn run(&mut self) -> Ran<bool> {

@@ -100,6 +100,16 @@ fn endless_work_is_ended_by_a_timeout_or_an_interruption() {
 }
 
 #[test]
+fn an_interruption_is_noticed_as_soon_under_every_policy() {
+    for policy in POLICIES {
+        let mut bench = Bench::with("", "L: bra L;", |options| options.policy = policy);
+        bench.device.options().progress.interrupt();
+        let launch = Launch::new(1, 1024).argument(bench.data.to_le_bytes());
+        assert_eq!(bench.device.launch(&bench.kernel, &launch, &mut []).warp_instructions, 32 << 15);
+    }
+}
+
+#[test]
 fn a_cluster_shares_memory_and_a_barrier() {
     let body = ".shared .u32 s; mov.u32 r0, s; st.shared.u32 [r0], b; barrier.cluster.arrive; barrier.cluster.wait;
                 xor.b32 r1, %cluster_ctarank, 1; mapa.shared::cluster.u32 r0, r0, r1; ld.shared::cluster.u32 r2, [r0];
