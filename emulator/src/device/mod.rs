@@ -28,7 +28,7 @@ pub(crate) use layout::{KernelLayout, mentioned_variables};
 pub use module::LoadedModule;
 pub(crate) use pool::Pool;
 use ptxemu_parser::ir::Module;
-use ptxemu_trace::{Allocation, Space, Unwritten, address::HEAP};
+use ptxemu_trace::{Allocation, Unwritten, address::HEAP};
 pub(crate) use symbols::{Symbols, constant_bits};
 pub(crate) use tree::reason_to_stop;
 pub use tree::{GridTree, PendingGrid};
@@ -104,7 +104,7 @@ impl Device {
     /// # Errors
     /// If the device or the host has no room.
     pub fn allocate(&mut self, name: &str, size: u64) -> Result<u64, Error> {
-        Ok(self.global.allocate(name, Space::Global, size)?.address)
+        Ok(self.global.allocate(name, size)?.address)
     }
 
     /// As [`allocate`](Self::allocate), but like `cudaMalloc` it promises no contents. Until they are written, its bytes

@@ -6,11 +6,11 @@ use ptxemu_parser::ir::{
     Attribute, Constant, FunctionId, Initialiser, Linkage, Module, StateSpace, Symbol, Type, Variable,
     VariableId,
 };
-use ptxemu_trace::{Allocation, Space, address};
+use ptxemu_trace::{Allocation, address};
 use rustc_hash::FxHashMap;
 
 use super::{Device, DeviceId};
-use crate::memory::GlobalMemory;
+use crate::memory::{GlobalMemory, Home};
 use crate::{Error, limits};
 
 /// Where a loaded module's functions and its `.global` and `.const` variables are.
@@ -54,13 +54,14 @@ impl Symbols {
     fn place(&mut self, module: &Module, global: &mut GlobalMemory) -> Result<(), Error> {
         let mut const_bytes = 0u64;
         for (id, variable) in (0..).map(VariableId).zip(&module.variables) {
-            let space = match variable.space {
+            let home = match variable.space {
                 _ if variable.linkage == Linkage::Extern => continue,
-                StateSpace::Global => Space::Global,
-                StateSpace::Const => Space::Const,
+                StateSpace::Global if variable.attributes.contains(&Attribute::Managed) => Home::Managed,
+                StateSpace::Global => Home::Global,
+                StateSpace::Const => Home::Const,
                 _ => continue,
             };
-            if space == Space::Const {
+            if home == Home::Const {
                 const_bytes = const_bytes.saturating_add(variable.size());
             }
             if const_bytes > limits::CONST_BYTES {
@@ -70,10 +71,8 @@ impl Symbols {
                     &format!("takes the module past the limit of {most} KiB of constant memory"),
                 ));
             }
-            let allocation = match variable.attributes.contains(&Attribute::Managed) {
-                true => global.allocate_managed(&variable.name, variable.size()),
-                false => global.allocate(&variable.name, space, variable.size()),
-            };
+            let align = variable.alignment().next_power_of_two();
+            let allocation = global.allocate_in(home, &variable.name, variable.size(), align);
             self.variables.insert(
                 id,
                 allocation

@@ -9,6 +9,15 @@ use ptxemu_trace::{Allocation, Allocations, Space, address};
 use super::{Region, Storage};
 use crate::{Error, limits};
 
+/// The kind of memory that a variable lives in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Home {
+    Global,
+    Const,
+    /// Global memory that the host may use in place.
+    Managed,
+}
+
 /// A device's buffers and its modules' `.global` and `.const` variables.
 ///
 /// Each has unmapped addresses on both sides, so that an overrun faults and can be traced to it, and no
@@ -50,21 +59,38 @@ impl GlobalMemory {
         }
     }
 
-    /// Zeroed memory in the global or the constant space.
-    pub(crate) fn allocate(&mut self, name: &str, space: Space, size: u64) -> Result<Allocation, Error> {
+    /// Zeroed memory in the global space.
+    pub(crate) fn allocate(&mut self, name: &str, size: u64) -> Result<Allocation, Error> {
+        self.allocate_in(Home::Global, name, size, 1)
+    }
+
+    /// Zeroed memory on a multiple of `align`, a power of two.
+    pub(crate) fn allocate_in(
+        &mut self,
+        home: Home,
+        name: &str,
+        size: u64,
+        align: u64,
+    ) -> Result<Allocation, Error> {
         let refuse = |why: &str| Error::Invalid(format!("can't allocate {size} bytes for `{name}`: {why}"));
         if size > limits::GLOBAL_BYTES - self.bytes_in_use {
             return Err(refuse(&format!("the limit on device memory is {} GiB", limits::GLOBAL_BYTES >> 30)));
         }
-        let (next, end, spacing) = match space {
-            Space::Const => (&mut self.next_const, address::CONST.end, 1 << Self::CONST_SPACING_BITS),
-            _ => (&mut self.next_global, address::MAPPED.start, 1 << Self::GLOBAL_SPACING_BITS),
+        let (space, next, end, spacing) = match home {
+            Home::Const => {
+                (Space::Const, &mut self.next_const, address::CONST.end, 1 << Self::CONST_SPACING_BITS)
+            }
+            _ => {
+                (Space::Global, &mut self.next_global, address::MAPPED.start, 1 << Self::GLOBAL_SPACING_BITS)
+            }
         };
-        let start = *next + spacing;
+        let start = (*next + spacing).next_multiple_of(align);
         if start + size > end {
             return Err(refuse("the device has used up its addresses"));
         }
-        let mut storage = Storage::try_new(size).ok_or_else(|| refuse("the host is out of memory"))?;
+        let at_host_address = self.unified && home == Home::Managed;
+        let storage = Storage::try_aligned(size, if at_host_address { align as usize } else { 1 });
+        let mut storage = storage.ok_or_else(|| refuse("the host is out of memory"))?;
         if size <= Self::TOUCHED_BYTES {
             storage
                 .bytes_mut()
@@ -74,20 +100,8 @@ impl GlobalMemory {
         }
         *next = (start + size).next_multiple_of(spacing);
         self.bytes_in_use += size;
-        Ok(self.insert(Allocation::new(name.into(), space, start, size), storage))
-    }
-
-    /// Zeroed memory for a `.managed` variable.
-    pub(crate) fn allocate_managed(&mut self, name: &str, size: u64) -> Result<Allocation, Error> {
-        let mut allocation = self.allocate(name, Space::Global, size)?;
-        if self.unified
-            && let Some((_, storage)) = self.buffers.remove(&allocation.address)
-        {
-            self.allocations.remove(allocation.address);
-            allocation.address = storage.start().addr() as u64;
-            return Ok(self.insert(allocation, storage));
-        }
-        Ok(allocation)
+        let address = if at_host_address { storage.start().addr() as u64 } else { start };
+        Ok(self.insert(Allocation::new(name.into(), space, address, size), storage))
     }
 
     /// # Safety

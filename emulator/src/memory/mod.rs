@@ -24,7 +24,7 @@ mod view;
 
 pub(crate) use address::{AddressSlots, Addressing, Request};
 pub(crate) use checked::{Atomic, Checked, Plain};
-pub(crate) use global::GlobalMemory;
+pub(crate) use global::{GlobalMemory, Home};
 pub(crate) use heap::Heap;
 pub(crate) use local::LocalMemory;
 pub(crate) use places::Scratch;

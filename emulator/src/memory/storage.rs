@@ -8,7 +8,7 @@ use std::ptr::NonNull;
 pub(crate) struct Storage {
     start: NonNull<u8>,
     /// `None` if the bytes belong to someone else.
-    allocation: Option<NonNull<u8>>,
+    allocation: Option<(NonNull<u8>, Layout)>,
     len: usize,
 }
 
@@ -20,19 +20,20 @@ unsafe impl Sync for Storage {}
 impl Storage {
     pub(super) const ALIGN: usize = 64;
 
-    /// Aligning by hand lets the allocator hand out untouched pages, where it would otherwise clear them.
-    fn layout(len: usize) -> Option<Layout> {
-        Layout::array::<u8>(len.checked_add(Self::ALIGN)?).ok()
-    }
-
     /// `None` if the host has no room.
     pub(crate) fn try_new(len: u64) -> Option<Self> {
-        let len = usize::try_from(len).ok()?;
+        Self::try_aligned(len, 1)
+    }
+
+    /// As [`try_new`](Self::try_new), on a multiple of a power of two.
+    pub(super) fn try_aligned(len: u64, align: usize) -> Option<Self> {
+        let (len, align) = (usize::try_from(len).ok()?, align.max(Self::ALIGN));
+        // Aligning by hand lets the allocator hand out untouched pages, where it would otherwise clear them.
+        let layout = Layout::array::<u8>(len.checked_add(align)?).ok()?;
         // SAFETY: the layout is never empty.
-        let allocation = NonNull::new(unsafe { alloc_zeroed(Self::layout(len)?) })?;
-        let start =
-            allocation.map_addr(|first| first.saturating_add(first.get().wrapping_neg() % Self::ALIGN));
-        Some(Self { start, allocation: Some(allocation), len })
+        let allocation = NonNull::new(unsafe { alloc_zeroed(layout) })?;
+        let start = allocation.map_addr(|first| first.saturating_add(first.get().wrapping_neg() % align));
+        Some(Self { start, allocation: Some((allocation, layout)), len })
     }
 
     /// # Safety
@@ -87,8 +88,8 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        if let Some((allocation, layout)) = self.allocation.zip(Self::layout(self.len)) {
-            // SAFETY: `try_new` allocated it with this layout.
+        if let Some((allocation, layout)) = self.allocation {
+            // SAFETY: `try_aligned` allocated it with this layout.
             unsafe { dealloc(allocation.as_ptr(), layout) }
         }
     }

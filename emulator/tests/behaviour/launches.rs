@@ -135,3 +135,13 @@ fn an_atomic_answers_into_a_vector_that_only_the_caller_reads() {
     let body = ".reg .f32 x; st.f32 [data], 2.0; call (x), f, (data); st.f32 [data+8], x;";
     assert_eq!(Bench::with(before, body, |_| {}).run(1, 1)[..3], [3.0, 1.0, 2.0].map(f32::to_bits));
 }
+
+#[test]
+fn variables_are_as_aligned_as_they_ask() {
+    let variables = ".const .b8 first; .const .align 65536 .b8 c; .global .align 0x10000000 .b8 g; \
+        .global .attribute(.managed) .align 65536 .b8 m;";
+    let body = "mov.u64 w0, c; mov.u64 w1, g; mov.u64 w2, m; \
+        st.u16 [data], w0; shl.b64 w1, w1, 4; st.u32 [data + 4], w1; st.u16 [data + 8], w2;";
+    let mut bench = Bench::with(variables, body, |options| options.unified_memory = true);
+    assert_eq!(bench.run(1, 1)[..3], [0; 3]);
+}
