@@ -5,9 +5,9 @@ ELSEWHERE = {
     "cargo test": (".ci/run", "\ncargo test\n"),
     "cargo bench": (".ci/run", "cargo test --quiet --bench '*'"),
     "cargo build --release": (".ci/run", "\ncargo build --release\n"),
-    "cargo install --locked --path .": (".ci/install", "cargo install --quiet --locked"),
+    "cargo install --locked --path .": (".ci/install", "cargo install --locked --path ."),
     "maturin build --release": (".ci/install", "maturin build"),
-    "pip install .": (".ci/install", "pip install --quiet --disable-pip-version-check wheels/"),
+    "pip install .": (".ci/install", "pip install . "),
     "[package]": ("tests/cli/plugins/mod.rs", 'example("plugins.md", "toml")'),
     "use ptxemu_trace::plugin::Plugin;": ("tests/cli/plugins/mod.rs", 'example("plugins.md", "rust")'),
     "ptxemu ../ptxemu/ptx-samples/saxpy.ptx --plugin target/release/libsplits.so": (
@@ -21,6 +21,7 @@ QUERIES = {"docs/traces.md": "tests/outputs/test_traces.py", "docs/nvtx.md": "te
 
 # What runs in a command's place: a small form of a benchmark, or a build that finds what is built already.
 STAND_INS = {
+    "cargo run --release -- ptx-samples/transpose.ptx": "ptxemu ptx-samples/transpose.ptx",
     "benches/scale.py target/release/ptxemu": "benches/scale.py target/release/ptxemu --shrink 50",
     "python3 benches/table.py benches/standard --pocl": "python3 benches/table.py benches/standard nbody --runs 1",
     "python3 benches/table.py benches/extra": "python3 benches/table.py benches/extra orbit --runs 1",
