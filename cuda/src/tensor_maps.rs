@@ -28,59 +28,49 @@ const ELEMENTS: [(Type, bool); 13] = [
 ];
 const MOST_RANK: u32 = 5;
 
+/// The last `CUtensorMapInterleave`, `CUtensorMapSwizzle` and `CUtensorMapL2promotion` that Hopper has.
+const INTERLEAVE_32: u32 = 2;
+const SWIZZLE_128: u32 = 3;
+const PROMOTE_256: u32 = 3;
+const FILL_WITH_NAN: u32 = 1;
+
+/// The parameters that both kinds of map begin with.
+struct Tensor {
+    element: u32,
+    rank: u32,
+    address: u64,
+    dims: In<u64>,
+    strides: In<u64>,
+}
+
+/// Those that both end with.
+struct Traversal {
+    steps: In<u32>,
+    interleave: u32,
+    swizzle: u32,
+    promotion: u32,
+    fill: u32,
+}
+
+#[rustfmt::skip]
 pub(crate) fn export(table: &mut Table) {
     table.add(
         "cuTensorMapEncodeTiled",
-        |to,
-         element,
-         rank: u32,
-         address,
-         dims,
-         strides,
-         box_dims: In<u32>,
-         steps,
-         interleave,
-         swizzle,
-         promotion,
-         fill| {
-            let tensor = builder(
-                element,
-                rank,
-                address,
-                [dims, strides],
-                steps,
-                [interleave, swizzle, promotion, fill],
-            )?;
-            store(to, tensor.tiled(&box_dims.list(rank as usize)?))
+        |to, element, rank, address, dims, strides, box_dims: In<u32>, steps, interleave, swizzle, promotion, fill| {
+            let tensor = Tensor { element, rank, address, dims, strides };
+            let map = tensor.builder(Traversal { steps, interleave, swizzle, promotion, fill })?;
+            store(to, map.tiled(&box_dims.list(rank as usize)?))
         },
     );
     table.add(
         "cuTensorMapEncodeIm2col",
-        |to,
-         element,
-         rank: u32,
-         address,
-         dims,
-         strides,
-         lower: In<i32>,
-         upper: In<i32>,
-         channels,
-         pixels,
-         steps,
-         interleave,
-         swizzle,
-         promotion,
-         fill| {
-            let tensor = builder(
-                element,
-                rank,
-                address,
-                [dims, strides],
-                steps,
-                [interleave, swizzle, promotion, fill],
-            )?;
+        |to, element, rank, address, dims, strides, lower: In<i32>, upper: In<i32>, channels, pixels,
+         steps, interleave, swizzle, promotion, fill| {
+            let tensor = Tensor { element, rank, address, dims, strides };
+            let map = tensor.builder(Traversal { steps, interleave, swizzle, promotion, fill })?;
+            // Neither the channels nor the images have corners.
             let corners = rank.saturating_sub(2) as usize;
-            store(to, tensor.im2col(&lower.list(corners)?, &upper.list(corners)?, channels, pixels))
+            store(to, map.im2col(&lower.list(corners)?, &upper.list(corners)?, channels, pixels))
         },
     );
     table.add("cuTensorMapReplaceAddress", |map: Map, address: u64| {
@@ -88,26 +78,23 @@ pub(crate) fn export(table: &mut Table) {
     });
 }
 
-fn builder(
-    element: u32,
-    rank: u32,
-    address: u64,
-    [dims, strides]: [In<u64>; 2],
-    steps: In<u32>,
-    [interleave, swizzle, promotion, fill]: [u32; 4],
-) -> Result<TensorMapBuilder> {
-    device::ready()?;
-    require(
-        (1..=MOST_RANK).contains(&rank) && interleave <= 2 && swizzle <= 3 && promotion <= 3 && fill <= 1,
-    )?;
-    let (&(element, flushes), rank) =
-        (ELEMENTS.get(element as usize).ok_or(Error::INVALID_VALUE)?, rank as usize);
-    Ok(TensorMap::builder(element, address, &dims.list(rank)?, &strides.list(rank - 1)?)
-        .element_strides(&steps.list(rank)?)
-        .interleave(16 * interleave)
-        .swizzle(if swizzle == 0 { 0 } else { 16 << swizzle })
-        .nan_fill(fill == 1)
-        .flush_subnormals(flushes))
+impl Tensor {
+    fn builder(
+        self,
+        Traversal { steps, interleave, swizzle, promotion, fill }: Traversal,
+    ) -> Result<TensorMapBuilder> {
+        device::ready()?;
+        require((1..=MOST_RANK).contains(&self.rank) && fill <= FILL_WITH_NAN)?;
+        require(interleave <= INTERLEAVE_32 && swizzle <= SWIZZLE_128 && promotion <= PROMOTE_256)?;
+        let &(element, flushes) = ELEMENTS.get(self.element as usize).ok_or(Error::INVALID_VALUE)?;
+        let rank = self.rank as usize;
+        Ok(TensorMap::builder(element, self.address, &self.dims.list(rank)?, &self.strides.list(rank - 1)?)
+            .element_strides(&steps.list(rank)?)
+            .interleave(16 * interleave)
+            .swizzle(if swizzle == 0 { 0 } else { 16 << swizzle })
+            .nan_fill(fill == FILL_WITH_NAN)
+            .flush_subnormals(flushes))
+    }
 }
 
 fn store(to: Map, map: std::result::Result<TensorMap, ptxemu_emulator::Error>) -> Result<()> {

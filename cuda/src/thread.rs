@@ -41,6 +41,14 @@ pub(crate) fn with<R>(act: impl FnOnce(&Thread) -> R) -> R {
     THREAD.with(|thread| act(thread))
 }
 
+/// Acts as a function of the driver or the runtime does, for one that the table didn't make.
+pub(crate) fn during<R>(call: Call, act: impl FnOnce() -> R) -> R {
+    let outer = with(|thread| thread.call.replace(call));
+    let result = act();
+    with(|thread| thread.call.set(outer));
+    result
+}
+
 pub(crate) fn call() -> Call {
     with(|thread| thread.call.get())
 }

@@ -81,6 +81,28 @@ def test_checkers_see_textures_and_surfaces() -> None:
     assert {found["kind"] for found in json.loads(Path("report.json").read_text())["findings"]} == {"race"}
 
 
+TWICE = """
+#include <stdio.h>
+template <class T> __global__ void which(T) { printf("%d", UNIT); }
+#if UNIT == 1
+void other();
+int main() { which<<<1, 1>>>(0), other(); return cudaDeviceSynchronize(); }
+#else
+void other() { which<<<1, 1>>>(0); }
+#endif
+"""
+
+
+def test_of_a_template_in_two_files_the_first_is_launched_as_on_an_h200() -> None:
+    """The flag gives the files one stub, as CUDA 12 does by default."""
+    Path("twice.cu").write_text(TWICE)
+    for unit in "12":
+        run(f"ptxemu exec -- nvcc -w -static-global-template-stub=false -DUNIT={unit} -c twice.cu -o {unit}.o")
+    for objects, printed in [("1.o 2.o", "11"), ("2.o 1.o", "22")]:
+        run(f"ptxemu exec -- nvcc {objects} -o twice")
+        assert run("ptxemu exec -- ./twice").stdout == printed
+
+
 @pytest.mark.parametrize("source", sorted([*API.glob("*.cu"), *API.glob("*.c")]), ids=lambda path: path.stem)
 def test_calls_give_what_an_h200_gave(source: Path) -> None:
     """To record a program again, build it on the GPU with `nvcc -arch=sm_90 FILE -lcuda`."""

@@ -56,6 +56,37 @@ fn what_is_never_defined_is_named() {
     assert_eq!(stdout, "300 218 caller, line 4: none of the linked PTX defines `set`");
 }
 
+/// `tests/nvcc/api/drv_linker.out` has a GPU's answers to these and more.
+#[test]
+fn an_input_is_checked_as_it_is_added_and_ends_at_its_nul() {
+    let project = project(
+        r#"void *linker, *image; char log[200];
+        void *values[] = {log, (void *)sizeof log};
+        char *inputs[] = {HEADER ".entry k(", ".version 8.0 .target sm", HEADER ".entry k() { frob; }",
+                          ".version 8.7\n.target sm_120", ".version 10.0 .target sm_90"};
+        start("child_launch.ptx");
+        CHECK(cuLinkCreate_v2(2, (int[]){5, 6}, values, &linker));
+        CHECK(cuLinkAddData_v2(linker, 1, callee, 1, "callee", 0, NULL, NULL));
+        CHECK(cuLinkComplete(linker, &image, NULL));
+        printf("%d %d\n", strstr(image, "42") != NULL, cuLinkAddData_v2(linker, 1, caller, 0, NULL, 0, NULL, NULL));
+        for (int nth = 0; nth < 5; nth++) {
+            int code = cuLinkAddData_v2(linker, 1, inputs[nth], strlen(inputs[nth]) + 1, "in", 0, NULL, NULL);
+            printf("%d %s\n", code, log);
+        }"#,
+    );
+    let stdout = project.run("exec ./main", 0).stdout;
+    let lines: Vec<_> = stdout.lines().collect();
+    assert_eq!(lines[0], "1 1");
+    assert!(lines[1].starts_with("218 in: line 4"), "{stdout}");
+    let others = [
+        "218 in: its `.target` names no architecture",
+        "218 in: line 4 has no instruction of PTX",
+        "218 in: it is for sm_120, and the device is an sm_90",
+        "222 in: there is no PTX 10.0 yet",
+    ];
+    assert_eq!(lines[2..], others);
+}
+
 #[test]
 fn children_run_as_far_as_the_limit_lets_them() {
     let project = project(

@@ -11,8 +11,10 @@ mod graphs;
 mod inventory;
 mod libraries;
 mod linking;
+mod memory;
 mod options;
 mod pools;
+mod registration;
 mod reports;
 mod streams;
 

@@ -1,4 +1,4 @@
-//! Pools of memory that the host can reach.
+//! Pools: those of memory that the host can reach, and their limits.
 
 use crate::Project;
 
@@ -39,4 +39,20 @@ fn host_and_managed_pools_give_memory_that_both_sides_use() {
     let project = Project::with_program(PROGRAM);
     project.write("double.ptx", DOUBLE);
     assert_eq!(project.run("exec --check all ./main", 0).stdout, "42 1 0 4 0 1\n42 2 1 4 0 1\n");
+}
+
+#[test]
+fn a_pools_limit_counts_in_whole_chunks_however_large_it_is() {
+    let project = Project::with_kernels(
+        r#"int cuMemPoolCreate(void **pool, void *properties), cuMemAllocFromPoolAsync(void **, size_t, void *, void *);
+        void try(size_t most, size_t size) {
+            struct { int type, handles, location[2]; size_t security, most, rest[7]; } properties
+                = {1, 0, {1, 0}, 0, most};
+            void *pool, *memory;
+            CHECK(cuMemPoolCreate(&pool, &properties));
+            printf("%d ", cuMemAllocFromPoolAsync(&memory, size, pool, NULL));
+        }
+        int main() { start("kernels.ptx"), try(1, 32 << 20), try(1, (32 << 20) + 1), try(SIZE_MAX, 4); }"#,
+    );
+    assert_eq!(project.run("exec ./main", 0).stdout, "0 2 0 ");
 }

@@ -60,8 +60,7 @@ pub(super) fn export(table: &mut Table) {
     table
         .add("cuCtxGetId", |context: Handle<Context>, to: Out<u64>| to.set(Context::get(context)?.id.into()));
     table.add("cuCtxGetApiVersion", |context: Handle<Context>, to: Out<u32>| {
-        const FIRST_WITH_64_BIT_SIZES: u32 = 3020;
-        Context::get(context).and_then(|_| to.set(FIRST_WITH_64_BIT_SIZES))
+        Context::get(context).and_then(|_| to.set(device::FIRST_WITH_64_BIT_SIZES))
     });
     table
         .add("cuCtxSynchronize cudaDeviceSynchronize cudaThreadSynchronize@12", || synchronise(Handle::NULL));

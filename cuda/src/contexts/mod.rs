@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use settings::Settings;
+pub(crate) use settings::{check_bank_size, check_cache_preference};
 
 use crate::error::{Error, Result, require_or};
 use crate::exports::Table;

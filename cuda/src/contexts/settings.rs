@@ -22,6 +22,7 @@ const MOST_STACK_BYTES: u64 = 512 << 10;
 /// The primary context has this flag, whatever it was given.
 pub(super) const MAP_HOST: u32 = 8;
 const FOUR_BYTE_BANKS: u32 = 1;
+const EIGHT_BYTE_BANKS: u32 = 2;
 
 pub(super) struct Settings {
     pub flags: u32,
@@ -48,7 +49,20 @@ impl Settings {
 
 /// At most one way of waiting, and no unknown bit.
 pub(super) fn check_flags(flags: u32) -> Result<()> {
-    require(flags <= 0xff && (flags & 7).count_ones() <= 1)
+    const KNOWN: u32 = 0xff;
+    const WAYS_OF_WAITING: u32 = 7;
+    require(flags <= KNOWN && (flags & WAYS_OF_WAITING).count_ones() <= 1)
+}
+
+/// It must be a `CUfunc_cache`.
+pub(crate) fn check_cache_preference(preference: u32) -> Result<()> {
+    const PREFER_EQUAL: u32 = 3;
+    require(preference <= PREFER_EQUAL)
+}
+
+/// It must be a `CUsharedconfig`.
+pub(crate) fn check_bank_size(size: u32) -> Result<()> {
+    require(size <= EIGHT_BYTE_BANKS)
 }
 
 pub(super) fn export(table: &mut Table) {
@@ -69,7 +83,7 @@ pub(super) fn export(table: &mut Table) {
         to.set(Context::current()?.settings.lock().cache)
     });
     table.add("cuCtxSetCacheConfig cudaDeviceSetCacheConfig cudaThreadSetCacheConfig@12", |cache: u32| {
-        require(cache <= 3)?;
+        check_cache_preference(cache)?;
         Context::current()?.settings.lock().cache = cache;
         Ok(())
     });
@@ -78,7 +92,7 @@ pub(super) fn export(table: &mut Table) {
         Context::current().and_then(|_| to.set(FOUR_BYTE_BANKS))
     });
     table.add("cuCtxSetSharedMemConfig cudaDeviceSetSharedMemConfig", |banks: u32| {
-        Context::current().and_then(|_| require(banks <= 2))
+        Context::current().and_then(|_| check_bank_size(banks))
     });
     table.add("cuCtxResetPersistingL2Cache cudaCtxResetPersistingL2Cache", || Context::current().map(drop));
     table.add(

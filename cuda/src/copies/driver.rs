@@ -1,7 +1,6 @@
 //! The driver's copies.
 
-use super::Timing::{Asynchronous, Synchronous};
-use super::{Extent, Region, Timing, Transfer};
+use super::{Ends, Extent, Region, Timing, Transfer, export_both};
 use crate::error::{Error, Result, require};
 use crate::exports::Table;
 use crate::ffi::In;
@@ -81,8 +80,7 @@ impl VolumeEnd {
 }
 
 impl VolumeCopy {
-    /// `on_host` tells of the destination and the source.
-    pub(crate) fn describing(transfer: &Transfer, on_host: (bool, bool)) -> Self {
+    pub(crate) fn describing(transfer: &Transfer, on_host: Ends<bool>) -> Self {
         let end = |region: Region, on_host: bool| {
             let (kind, host, device) = match (region.on_device, on_host) {
                 (true, _) => (DEVICE, 0, region.address),
@@ -93,7 +91,11 @@ impl VolumeCopy {
                 (Memory { kind, host, device, array: 0 }, region.row_pitch, region.height());
             VolumeEnd { corner: [0; 3], level: 0, memory, context: 0, pitch, height }
         };
-        Self { from: end(transfer.from, on_host.1), to: end(transfer.to, on_host.0), extent: transfer.extent }
+        Self {
+            from: end(transfer.from, on_host.from),
+            to: end(transfer.to, on_host.to),
+            extent: transfer.extent,
+        }
     }
 
     pub(crate) fn transfer(&self) -> Result<Transfer> {
@@ -117,70 +119,40 @@ impl PlaneCopy {
 }
 
 pub(super) fn export(table: &mut Table) {
-    table.add("cuMemcpy", line::<false, false>);
-    table.add("cuMemcpyHtoD_v2", line::<true, false>);
-    table.add("cuMemcpyDtoH_v2", line::<false, true>);
-    table.add("cuMemcpyDtoD_v2", line::<true, true>);
-    table.add("cuMemcpyAsync", line_async::<false, false>);
-    table.add("cuMemcpyHtoDAsync_v2", line_async::<true, false>);
-    table.add("cuMemcpyDtoHAsync_v2", line_async::<false, true>);
-    table.add("cuMemcpyDtoDAsync_v2", line_async::<true, true>);
-    // All contexts share one address space.
-    table.add("cuMemcpyPeer", |to: u64, _: u64, from: u64, _: u64, bytes: u64| {
-        line::<true, true>(to, from, bytes)
-    });
-    table.add(
-        "cuMemcpyPeerAsync",
-        |to: u64, _: u64, from: u64, _: u64, bytes: u64, stream: Handle<Stream>| {
-            line_async::<true, true>(to, from, bytes, stream)
-        },
-    );
-
-    table.add("cuMemcpy2D_v2 cuMemcpy2DUnaligned_v2", |copy: In<PlaneCopy>| {
-        copy.get()?.transfer()?.submit(Synchronous)
-    });
-    table.add("cuMemcpy2DAsync_v2", |copy: In<PlaneCopy>, stream: Handle<Stream>| {
-        copy.get()?.transfer()?.submit(Asynchronous(stream))
-    });
-    table.add("cuMemcpy3D_v2 cuMemcpy3DPeer", |copy: In<VolumeCopy>| {
-        copy.get()?.transfer()?.submit(Synchronous)
-    });
-    table.add("cuMemcpy3DAsync_v2 cuMemcpy3DPeerAsync", |copy: In<VolumeCopy>, stream: Handle<Stream>| {
-        copy.get()?.transfer()?.submit(Asynchronous(stream))
-    });
+    export_both! { table;
+        "cuMemcpy", "cuMemcpyAsync" =>
+            |to, from, bytes| Transfer::line(Region::anywhere(to), Region::anywhere(from), bytes);
+        "cuMemcpyHtoD_v2", "cuMemcpyHtoDAsync_v2" =>
+            |to, from, bytes| Transfer::line(Region::device(to), Region::anywhere(from), bytes);
+        "cuMemcpyDtoH_v2", "cuMemcpyDtoHAsync_v2" =>
+            |to, from, bytes| Transfer::line(Region::anywhere(to), Region::device(from), bytes);
+        "cuMemcpyDtoD_v2", "cuMemcpyDtoDAsync_v2" =>
+            |to, from, bytes| Transfer::line(Region::device(to), Region::device(from), bytes);
+        // All contexts share one address space.
+        "cuMemcpyPeer", "cuMemcpyPeerAsync" => |to, _to_context: u64, from, _from_context: u64, bytes|
+            Transfer::line(Region::device(to), Region::device(from), bytes);
+        "cuMemcpy2D_v2 cuMemcpy2DUnaligned_v2", "cuMemcpy2DAsync_v2" =>
+            |copy: In<PlaneCopy>| copy.get()?.transfer()?;
+        "cuMemcpy3D_v2 cuMemcpy3DPeer", "cuMemcpy3DAsync_v2 cuMemcpy3DPeerAsync" =>
+            |copy: In<VolumeCopy>| copy.get()?.transfer()?;
+    }
 
     // The attributes of a batch are hints.
     table.add(
         "cuMemcpyBatchAsync_v2 cudaMemcpyBatchAsync@13",
-        |to, from, sizes, count, _: u64, _: u64, _: u64, stream| {
-            batch(to, from, sizes, count, Asynchronous(stream))
-        },
+        |to, from, sizes, count, _: u64, _: u64, _: u64, stream| batch(to, from, sizes, count, stream),
     );
     table.add(
         "cuMemcpyBatchAsync cudaMemcpyBatchAsync@12",
         |to, from, sizes, count, _: u64, _: u64, _: u64, _: u64, stream| {
-            batch(to, from, sizes, count, Asynchronous(stream))
+            batch(to, from, sizes, count, stream)
         },
     );
 }
 
-fn line<const TO_DEVICE: bool, const FROM_DEVICE: bool>(to: u64, from: u64, bytes: u64) -> Result<()> {
-    Transfer::line(Region::line(to, TO_DEVICE), Region::line(from, FROM_DEVICE), bytes).submit(Synchronous)
-}
-
-fn line_async<const TO_DEVICE: bool, const FROM_DEVICE: bool>(
-    to: u64,
-    from: u64,
-    bytes: u64,
-    stream: Handle<Stream>,
-) -> Result<()> {
-    Transfer::line(Region::line(to, TO_DEVICE), Region::line(from, FROM_DEVICE), bytes)
-        .submit(Asynchronous(stream))
-}
-
-fn batch(to: In<u64>, from: In<u64>, sizes: In<u64>, count: usize, timing: Timing) -> Result<()> {
+fn batch(to: In<u64>, from: In<u64>, sizes: In<u64>, count: usize, stream: Handle<Stream>) -> Result<()> {
     (0..count).try_for_each(|nth| {
-        let (to, from) = (Region::line(to.nth(nth).get()?, false), Region::line(from.nth(nth).get()?, false));
-        Transfer::line(to, from, sizes.nth(nth).get()?).submit(timing)
+        let (to, from) = (Region::anywhere(to.nth(nth).get()?), Region::anywhere(from.nth(nth).get()?));
+        Transfer::line(to, from, sizes.nth(nth).get()?).submit(Timing::Asynchronous(stream))
     })
 }

@@ -2,14 +2,12 @@
 
 use ptxemu_trace::activity::Caller;
 
-use super::Timing::{Asynchronous, Synchronous};
-use super::{Extent, PitchedPointer, Region, Timing, freed_meanwhile};
+use super::{Extent, PitchedPointer, Region, Timing, export_both, freed_meanwhile};
 use crate::activity;
 use crate::error::{Result, require};
 use crate::exports::Table;
 use crate::memory::Span;
-use crate::objects::Handle;
-use crate::streams::{Stream, Work};
+use crate::streams::Work;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Fill {
@@ -72,7 +70,7 @@ impl Fill {
         let host_sees =
             self.span()?.buffer().is_some_and(|buffer| buffer.is_on_host() || buffer.is_synchronous());
         match timing {
-            Synchronous if host_sees => stream.submit_and_wait(Work::Fill(self)),
+            Timing::Synchronous if host_sees => stream.submit_and_wait(Work::Fill(self)),
             _ => stream.submit(Work::Fill(self)),
         }
     }
@@ -96,45 +94,17 @@ impl Fill {
 }
 
 pub(super) fn export(table: &mut Table) {
-    table.add("cuMemsetD8_v2 cudaMemset", line::<1>);
-    table.add("cuMemsetD16_v2", line::<2>);
-    table.add("cuMemsetD32_v2", line::<4>);
-    table.add("cuMemsetD8Async cudaMemsetAsync", line_async::<1>);
-    table.add("cuMemsetD16Async", line_async::<2>);
-    table.add("cuMemsetD32Async", line_async::<4>);
-    table.add("cuMemsetD2D8_v2 cudaMemset2D", plane::<1>);
-    table.add("cuMemsetD2D16_v2", plane::<2>);
-    table.add("cuMemsetD2D32_v2", plane::<4>);
-    table.add("cuMemsetD2D8Async cudaMemset2DAsync", plane_async::<1>);
-    table.add("cuMemsetD2D16Async", plane_async::<2>);
-    table.add("cuMemsetD2D32Async", plane_async::<4>);
-    table.add("cudaMemset3D", |to, value: u32, extent| {
-        Fill::volume(to, value as u8, extent).submit(Synchronous)
-    });
-    table.add("cudaMemset3DAsync", |to, value: u32, extent, stream| {
-        Fill::volume(to, value as u8, extent).submit(Asynchronous(stream))
-    });
-}
-
-fn line<const BYTES: u64>(address: u64, value: u32, count: u64) -> Result<()> {
-    plane::<BYTES>(address, 0, value, count, 1)
-}
-
-fn line_async<const BYTES: u64>(address: u64, value: u32, count: u64, stream: Handle<Stream>) -> Result<()> {
-    plane_async::<BYTES>(address, 0, value, count, 1, stream)
-}
-
-fn plane<const BYTES: u64>(address: u64, pitch: u64, value: u32, width: u64, height: u64) -> Result<()> {
-    Fill::plane(address, pitch, value, BYTES, width, height).submit(Synchronous)
-}
-
-fn plane_async<const BYTES: u64>(
-    address: u64,
-    pitch: u64,
-    value: u32,
-    width: u64,
-    height: u64,
-    stream: Handle<Stream>,
-) -> Result<()> {
-    Fill::plane(address, pitch, value, BYTES, width, height).submit(Asynchronous(stream))
+    export_both! { table;
+        "cuMemsetD8_v2 cudaMemset", "cuMemsetD8Async cudaMemsetAsync" =>
+            |to, value, count| Fill::plane(to, 0, value, 1, count, 1);
+        "cuMemsetD16_v2", "cuMemsetD16Async" => |to, value, count| Fill::plane(to, 0, value, 2, count, 1);
+        "cuMemsetD32_v2", "cuMemsetD32Async" => |to, value, count| Fill::plane(to, 0, value, 4, count, 1);
+        "cuMemsetD2D8_v2 cudaMemset2D", "cuMemsetD2D8Async cudaMemset2DAsync" =>
+            |to, pitch, value, width, height| Fill::plane(to, pitch, value, 1, width, height);
+        "cuMemsetD2D16_v2", "cuMemsetD2D16Async" =>
+            |to, pitch, value, width, height| Fill::plane(to, pitch, value, 2, width, height);
+        "cuMemsetD2D32_v2", "cuMemsetD2D32Async" =>
+            |to, pitch, value, width, height| Fill::plane(to, pitch, value, 4, width, height);
+        "cudaMemset3D", "cudaMemset3DAsync" => |to, value: u32, extent| Fill::volume(to, value as u8, extent);
+    }
 }

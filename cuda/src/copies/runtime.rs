@@ -1,7 +1,6 @@
 //! The runtime's copies.
 
-use super::Timing::{Asynchronous, Synchronous};
-use super::{ArrayLayout, Extent, Region, Transfer};
+use super::{ArrayLayout, Ends, Extent, Region, Transfer, export_both};
 use crate::error::{Error, Result, require, require_or};
 use crate::exports::Table;
 use crate::ffi::In;
@@ -20,22 +19,22 @@ impl Direction {
     const DEVICE_TO_DEVICE: u32 = 3;
     const DEFAULT: u32 = 4;
 
-    /// Whether the destination and the source are said to be the device's.
-    pub(crate) fn claims(self) -> Result<(bool, bool)> {
+    /// Which ends are said to be the device's.
+    fn claims(self) -> Result<Ends<bool>> {
         match self.0 {
-            Self::HOST_TO_HOST | Self::DEFAULT => Ok((false, false)),
-            Self::HOST_TO_DEVICE => Ok((true, false)),
-            Self::DEVICE_TO_HOST => Ok((false, true)),
-            Self::DEVICE_TO_DEVICE => Ok((true, true)),
+            Self::HOST_TO_HOST | Self::DEFAULT => Ok(Ends { to: false, from: false }),
+            Self::HOST_TO_DEVICE => Ok(Ends { to: true, from: false }),
+            Self::DEVICE_TO_HOST => Ok(Ends { to: false, from: true }),
+            Self::DEVICE_TO_DEVICE => Ok(Ends { to: true, from: true }),
             _ => Err(Error::INVALID_DIRECTION),
         }
     }
 
-    /// For a copy with an end that is always the device's.
-    pub(crate) fn check(self, to_device: bool, from_device: bool) -> Result<Self> {
-        let (to, from) = self.claims()?;
-        let fits = self.0 == Self::DEFAULT || (to || !to_device) && (from || !from_device);
-        require_or(fits, Error::INVALID_DIRECTION).map(|()| self)
+    /// The same for a copy with ends that are always the device's, as arrays and symbols are.
+    pub(crate) fn claims_with(self, on_device: Ends<bool>) -> Result<Ends<bool>> {
+        let said = self.claims()?;
+        let fits = self.0 == Self::DEFAULT || (said.to || !on_device.to) && (said.from || !on_device.from);
+        require_or(fits, Error::INVALID_DIRECTION).map(|()| said)
     }
 }
 
@@ -125,14 +124,14 @@ impl VolumeCopy {
             return line(0, 0, 0, self.direction);
         }
         let (to, from) = (self.to.array()?, self.from.array()?);
-        let (to_device, from_device) = self.direction.check(to.is_some(), from.is_some())?.claims()?;
+        let on_device = self.direction.claims_with(Ends { to: to.is_some(), from: from.is_some() })?;
         // With an array, the width counts its elements.
         let element_bytes = to.as_ref().or(from.as_ref()).map_or(1, |array| array.element_bytes);
         require(from.as_ref().is_none_or(|array| array.element_bytes == element_bytes))?;
         let extent = Extent { width: self.extent.width.saturating_mul(element_bytes), ..self.extent };
         Ok(Transfer::new(
-            self.to.region(to, extent, to_device)?,
-            self.from.region(from, extent, from_device)?,
+            self.to.region(to, extent, on_device.to)?,
+            self.from.region(from, extent, on_device.from)?,
             extent,
         ))
     }
@@ -146,45 +145,19 @@ impl PeerCopy {
 }
 
 pub(super) fn export(table: &mut Table) {
-    table.add("cudaMemcpy", |to, from, bytes, way| line(to, from, bytes, way)?.submit(Synchronous));
-    table.add("cudaMemcpyAsync", |to, from, bytes, way, stream| {
-        line(to, from, bytes, way)?.submit(Asynchronous(stream))
-    });
-    table.add("cudaMemcpyPeer", |to, to_device, from, from_device, bytes| {
-        line(to, from, bytes, between(to_device, from_device)?)?.submit(Synchronous)
-    });
-    table.add("cudaMemcpyPeerAsync", |to, to_device, from, from_device, bytes, stream| {
-        line(to, from, bytes, between(to_device, from_device)?)?.submit(Asynchronous(stream))
-    });
-
-    table.add("cudaMemcpyToSymbol", |symbol, from, bytes, offset, way| {
-        to_symbol(symbol, from, bytes, offset, way)?.submit(Synchronous)
-    });
-    table.add("cudaMemcpyToSymbolAsync", |symbol, from, bytes, offset, way, stream| {
-        to_symbol(symbol, from, bytes, offset, way)?.submit(Asynchronous(stream))
-    });
-    table.add("cudaMemcpyFromSymbol", |to, symbol, bytes, offset, way| {
-        from_symbol(to, symbol, bytes, offset, way)?.submit(Synchronous)
-    });
-    table.add("cudaMemcpyFromSymbolAsync", |to, symbol, bytes, offset, way, stream| {
-        from_symbol(to, symbol, bytes, offset, way)?.submit(Asynchronous(stream))
-    });
-
-    table.add("cudaMemcpy2D", |to, to_pitch, from, from_pitch, width, height, way| {
-        plane((to, to_pitch), (from, from_pitch), Extent::plane(width, height), way)?.submit(Synchronous)
-    });
-    table.add("cudaMemcpy2DAsync", |to, to_pitch, from, from_pitch, width, height, way, stream| {
-        plane((to, to_pitch), (from, from_pitch), Extent::plane(width, height), way)?
-            .submit(Asynchronous(stream))
-    });
-    table.add("cudaMemcpy3D", |copy: In<VolumeCopy>| copy.get()?.transfer()?.submit(Synchronous));
-    table.add("cudaMemcpy3DAsync", |copy: In<VolumeCopy>, stream| {
-        copy.get()?.transfer()?.submit(Asynchronous(stream))
-    });
-    table.add("cudaMemcpy3DPeer", |copy: In<PeerCopy>| copy.get()?.transfer()?.submit(Synchronous));
-    table.add("cudaMemcpy3DPeerAsync", |copy: In<PeerCopy>, stream| {
-        copy.get()?.transfer()?.submit(Asynchronous(stream))
-    });
+    export_both! { table;
+        "cudaMemcpy", "cudaMemcpyAsync" => |to, from, bytes, way| line(to, from, bytes, way)?;
+        "cudaMemcpyPeer", "cudaMemcpyPeerAsync" => |to, to_device, from, from_device, bytes|
+            line(to, from, bytes, between(to_device, from_device)?)?;
+        "cudaMemcpyToSymbol", "cudaMemcpyToSymbolAsync" =>
+            |symbol, from, bytes, offset, way| to_symbol(symbol, from, bytes, offset, way)?;
+        "cudaMemcpyFromSymbol", "cudaMemcpyFromSymbolAsync" =>
+            |to, symbol, bytes, offset, way| from_symbol(to, symbol, bytes, offset, way)?;
+        "cudaMemcpy2D", "cudaMemcpy2DAsync" => |to, to_pitch, from, pitch, width, height, way|
+            plane(Ends { to, from }, Ends { to: to_pitch, from: pitch }, Extent::plane(width, height), way)?;
+        "cudaMemcpy3D", "cudaMemcpy3DAsync" => |copy: In<VolumeCopy>| copy.get()?.transfer()?;
+        "cudaMemcpy3DPeer", "cudaMemcpy3DPeerAsync" => |copy: In<PeerCopy>| copy.get()?.transfer()?;
+    }
 }
 
 fn between(to_device: i32, from_device: i32) -> Result<Direction> {
@@ -192,18 +165,14 @@ fn between(to_device: i32, from_device: i32) -> Result<Direction> {
 }
 
 pub(crate) fn line(to: u64, from: u64, bytes: u64, direction: Direction) -> Result<Transfer> {
-    let (to_device, from_device) = direction.claims()?;
-    Ok(Transfer::line(Region::line(to, to_device), Region::line(from, from_device), bytes))
+    plane(Ends { to, from }, Ends { to: 0, from: 0 }, Extent::plane(bytes, 1), direction)
 }
 
-fn plane(to: (u64, u64), from: (u64, u64), extent: Extent, direction: Direction) -> Result<Transfer> {
-    let (to_device, from_device) = direction.claims()?;
-    require_or(extent.height <= 1 || extent.width <= to.1.min(from.1), Error::INVALID_PITCH)?;
-    Ok(Transfer::new(
-        Region::new(to.0, to.1, 0, to_device),
-        Region::new(from.0, from.1, 0, from_device),
-        extent,
-    ))
+fn plane(address: Ends<u64>, pitch: Ends<u64>, extent: Extent, direction: Direction) -> Result<Transfer> {
+    let on_device = direction.claims()?;
+    require_or(extent.height <= 1 || extent.width <= pitch.to.min(pitch.from), Error::INVALID_PITCH)?;
+    let to = Region::new(address.to, pitch.to, 0, on_device.to);
+    Ok(Transfer::new(to, Region::new(address.from, pitch.from, 0, on_device.from), extent))
 }
 
 pub(crate) fn to_symbol(
@@ -213,7 +182,9 @@ pub(crate) fn to_symbol(
     offset: u64,
     direction: Direction,
 ) -> Result<Transfer> {
-    line(in_symbol(symbol, offset, bytes)?, from, bytes, direction.check(true, false)?)
+    let to = in_symbol(symbol, offset, bytes)?;
+    direction.claims_with(Ends { to: true, from: false })?;
+    line(to, from, bytes, direction)
 }
 
 pub(crate) fn from_symbol(
@@ -223,7 +194,9 @@ pub(crate) fn from_symbol(
     offset: u64,
     direction: Direction,
 ) -> Result<Transfer> {
-    line(to, in_symbol(symbol, offset, bytes)?, bytes, direction.check(false, true)?)
+    let from = in_symbol(symbol, offset, bytes)?;
+    direction.claims_with(Ends { to: false, from: true })?;
+    line(to, from, bytes, direction)
 }
 
 fn in_symbol(symbol: u64, offset: u64, bytes: u64) -> Result<u64> {

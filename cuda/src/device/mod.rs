@@ -14,6 +14,8 @@ use crate::ffi::{In, Out, Text};
 use crate::thread;
 
 pub(crate) const DRIVER_VERSION: u32 = 13000;
+pub(crate) const RUNTIME_12_VERSION: u32 = 12090;
+pub(crate) const FIRST_WITH_64_BIT_SIZES: u32 = 3020;
 pub(crate) const MEMORY_BYTES: u64 = 80 << 30;
 const NAME: &str = "ptxemu (emulated H200)";
 const UUID: [u8; 16] = *b"ptxemu, device 0";
@@ -71,7 +73,7 @@ pub(crate) fn attribute(name: &str) -> i32 {
 pub(crate) fn export(table: &mut Table) {
     table.add("cuInit", |flags: u32| require(flags == 0).and_then(|()| initialise()));
     table.add("cuDriverGetVersion cudaDriverGetVersion", |to: Out<u32>| to.set(DRIVER_VERSION));
-    table.add("cudaRuntimeGetVersion@12", |to: Out<u32>| to.set(12090));
+    table.add("cudaRuntimeGetVersion@12", |to: Out<u32>| to.set(RUNTIME_12_VERSION));
     table.add("cudaRuntimeGetVersion@13", |to: Out<u32>| to.set(DRIVER_VERSION));
 
     table.add("cuDeviceGetCount cudaGetDeviceCount", |to: Out<i32>| {
@@ -85,7 +87,9 @@ pub(crate) fn export(table: &mut Table) {
     });
     table.add("cuDeviceGetByPCIBusId cudaDeviceGetByPCIBusId", |to: Out<i32>, id: Text| {
         let id = id.get()?;
-        let is_ours = [PCI_BUS_ID, &PCI_BUS_ID[5..], &PCI_BUS_ID[..10]].contains(&id);
+        // The domain or the function may be left out.
+        let is_ours =
+            [id.to_owned(), format!("0000:{id}"), format!("{id}.0")].iter().any(|it| it == PCI_BUS_ID);
         answer(if is_ours { 0 } else { -1 }, to, 0)
     });
 

@@ -45,20 +45,24 @@ const FIELDS: &str = "
     unified_function_pointers numa_config@13 numa_id@13 mps_enabled@13 host_numa_id@13 gpu_pci_device_id@13
     gpu_pci_subsystem_id@13 host_numa_multinode_ipc_supported@13";
 
+const RESERVED_INTS_12: usize = 63;
+const RESERVED_INTS_13: usize = 56;
+
 pub(super) fn export(table: &mut Table) {
     table.add("cudaGetDeviceProperties_v2@12", |to: Out<u8>, device: i32| {
-        properties(device, "12")?.write(63, to)
+        properties(device, "12")?.write(RESERVED_INTS_12, to)
     });
     table.add("cudaGetDeviceProperties@13", |to: Out<u8>, device: i32| {
-        properties(device, "13")?.write(56, to)
+        properties(device, "13")?.write(RESERVED_INTS_13, to)
     });
 }
 
 fn properties(device: i32, runtime: &str) -> Result<Fields> {
+    const NAME_BYTES: usize = 256;
     const LUID_AND_MASK_BYTES: usize = 12;
     check(device)?;
     let mut fields = Fields::default();
-    fields.bytes(NAME.as_bytes(), 256);
+    fields.bytes(NAME.as_bytes(), NAME_BYTES);
     fields.bytes(&UUID, UUID.len() + LUID_AND_MASK_BYTES);
     fields.size(MEMORY_BYTES);
     for field in FIELDS.split_whitespace() {

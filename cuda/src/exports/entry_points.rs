@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString, c_void};
 use std::ptr::NonNull;
 
 use super::{Library, Table, function};
-use crate::device::{self, DRIVER_VERSION};
+use crate::device::{self, DRIVER_VERSION, FIRST_WITH_64_BIT_SIZES, RUNTIME_12_VERSION};
 use crate::error::{Error, Result, require};
 use crate::ffi::{Out, Text};
 use crate::thread;
@@ -53,7 +53,7 @@ pub(super) fn export(table: &mut Table) {
     });
     table.add("cudaGetDriverEntryPointByVersion", look_up);
     table.add("cudaGetDriverEntryPoint@12", |name: Text, to: Out<Address>, flags: u64, status: Out<i32>| {
-        look_up(name, to, 12090, flags, status)
+        look_up(name, to, RUNTIME_12_VERSION, flags, status)
     });
     table.add("cudaGetDriverEntryPoint@13", |name: Text, to: Out<Address>, flags: u64, status: Out<i32>| {
         look_up(name, to, DRIVER_VERSION, flags, status)
@@ -81,11 +81,10 @@ fn find(name: &str, version: u32, flags: u64) -> Address {
     }
     let variant = if flags == PER_THREAD_DEFAULT_STREAM { "_ptsz" } else { "" };
     let ours = |symbol: &str| function(Library::Driver, &format!("{symbol}{variant}"));
+    // Our `_v2`s that `revisions` doesn't list came with 64-bit sizes.
+    let is_widened = revisions(name).is_empty() && ours(&format!("{name}_v2")).is_some();
     let symbol = match revisions(name).iter().filter(|&&since| since <= version).count() {
-        // Our other `_v2`s came with 64-bit sizes.
-        0 if revisions(name).is_empty() && version >= 3020 && ours(&format!("{name}_v2")).is_some() => {
-            format!("{name}_v2")
-        }
+        0 if is_widened && version >= FIRST_WITH_64_BIT_SIZES => format!("{name}_v2"),
         0 => name.to_owned(),
         later => format!("{name}_v{}", later + 1),
     };

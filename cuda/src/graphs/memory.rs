@@ -17,6 +17,12 @@ use crate::memory::CHUNK_BYTES;
 use crate::objects::Handle;
 use crate::{device, memory};
 
+/// The `CUgraphMem_attribute`s.
+const USED: u32 = 0;
+const USED_PEAK: u32 = 1;
+const RESERVED: u32 = 2;
+const RESERVED_PEAK: u32 = 3;
+
 pub(crate) struct Allocation {
     pub address: u64,
     pub size: u64,
@@ -34,12 +40,14 @@ struct Books {
     live: BTreeMap<u64, Arc<Allocation>>,
     /// A GPU keeps what graphs have needed until it is trimmed, and counts that as both used and reserved.
     held: u64,
-    /// Of the bytes used and of those reserved, which are reset apart.
-    peaks: [u64; 2],
+    /// These differ only in when they were reset.
+    used_peak: u64,
+    reserved_peak: u64,
 }
 
 static ALLOCATIONS: Mutex<BTreeMap<u64, Weak<Allocation>>> = Mutex::new(BTreeMap::new());
-static BOOKS: Mutex<Books> = Mutex::new(Books { live: BTreeMap::new(), held: 0, peaks: [0; 2] });
+static BOOKS: Mutex<Books> =
+    Mutex::new(Books { live: BTreeMap::new(), held: 0, used_peak: 0, reserved_peak: 0 });
 
 impl Allocation {
     pub(super) fn new(size: u64) -> Result<Arc<Self>> {
@@ -110,8 +118,9 @@ pub(super) fn begin_launch<'a>(
         );
     }
     books.live.extend(made);
-    let held = books.held.max(books.needed());
-    (books.held, books.peaks) = (held, books.peaks.map(|peak| peak.max(held)));
+    books.held = books.held.max(books.needed());
+    books.used_peak = books.used_peak.max(books.held);
+    books.reserved_peak = books.reserved_peak.max(books.held);
     freed.iter().for_each(|address| _ = books.live.remove(address));
     Ok(())
 }
@@ -123,23 +132,28 @@ pub(super) fn export(table: &mut Table) {
         books.held = books.needed();
         Ok(())
     });
-    // The attributes are the bytes used, their peak, the bytes reserved, and their peak.
-    table.add(
-        "cuDeviceGetGraphMemAttribute cudaDeviceGetGraphMemAttribute",
-        |device: i32, which: u32, to: Out<u64>| {
-            device::check(device)?;
-            let Books { held, peaks: [used, reserved], .. } = *BOOKS.lock();
-            to.set(*[held, used, held, reserved].get(which as usize).ok_or(Error::INVALID_VALUE)?)
-        },
-    );
-    table.add(
-        "cuDeviceSetGraphMemAttribute cudaDeviceSetGraphMemAttribute",
-        |device: i32, which: u32, value: In<u64>| {
-            device::check(device)?;
-            require(matches!(which, 1 | 3) && value.get()? == 0)?;
-            let mut books = BOOKS.lock();
-            books.peaks[which as usize / 2] = books.held;
-            Ok(())
-        },
-    );
+    table.add("cuDeviceGetGraphMemAttribute cudaDeviceGetGraphMemAttribute", get_attribute);
+    table.add("cuDeviceSetGraphMemAttribute cudaDeviceSetGraphMemAttribute", reset_peak);
+}
+
+fn get_attribute(device: i32, which: u32, to: Out<u64>) -> Result<()> {
+    device::check(device)?;
+    let books = BOOKS.lock();
+    match which {
+        USED | RESERVED => to.set(books.held),
+        USED_PEAK => to.set(books.used_peak),
+        RESERVED_PEAK => to.set(books.reserved_peak),
+        _ => Err(Error::INVALID_VALUE),
+    }
+}
+
+fn reset_peak(device: i32, which: u32, value: In<u64>) -> Result<()> {
+    device::check(device)?;
+    let mut books = BOOKS.lock();
+    match (which, value.get()?) {
+        (USED_PEAK, 0) => books.used_peak = books.held,
+        (RESERVED_PEAK, 0) => books.reserved_peak = books.held,
+        _ => return Err(Error::INVALID_VALUE),
+    }
+    Ok(())
 }

@@ -1,7 +1,9 @@
-//! Kernel launches.
+//! Kernel launches, as programs describe them and as the device takes them.
 
 mod arguments;
 pub(crate) mod attribute;
+mod checks;
+mod functions;
 mod occupancy;
 
 use std::sync::Arc;
@@ -9,16 +11,15 @@ use std::sync::Arc;
 pub(crate) use arguments::Arguments;
 use attribute::Attribute;
 pub(crate) use attribute::AttributeValue;
+use checks::check;
 use ptxemu_emulator::{Dim3, Launch};
 
-use crate::error::{Error, Result, require, require_or};
+use crate::error::{Error, Result, require};
 use crate::exports::Table;
-use crate::ffi::{In, Out};
-use crate::graphs::capture;
+use crate::ffi::In;
 use crate::modules::Function;
-use crate::modules::attribute::{LARGE_CLUSTERS, MAX_DYNAMIC_SHARED_BYTES};
 use crate::objects::Handle;
-use crate::streams::{Event, Stream, Work};
+use crate::streams::Stream;
 use crate::thread;
 
 /// `dim3`.
@@ -129,130 +130,7 @@ impl KernelLaunch {
     }
 }
 
-/// The most blocks in a cluster.
-fn cluster_limit(function: &Function) -> u64 {
-    if function.attribute(LARGE_CLUSTERS) == 0 { 8 } else { 16 }
-}
-
-/// Programs often don't look at a launch's error, so its cause is told.
-fn check(function: &Function, launch: &Launch) -> Result<()> {
-    let kernel = &function.kernel;
-    let refuse = |code: Error, why: String| {
-        Err(code.because(format!("`{}` wasn't launched: {why}", kernel.function().name)))
-    };
-    let (shared, most_shared) = (launch.shared_bytes, function.attribute(MAX_DYNAMIC_SHARED_BYTES));
-    if i64::from(shared) > most_shared.into() {
-        let why = format!("{shared} bytes of dynamic shared memory are over its attribute's {most_shared}");
-        return refuse(Error::INVALID_VALUE, why);
-    }
-    if let Some(blocks) = launch.cluster.map(Dim3::volume).filter(|&blocks| blocks > cluster_limit(function))
-    {
-        let why = format!("a cluster of {blocks} blocks is over its limit of {}", cluster_limit(function));
-        return refuse(Error::INVALID_CLUSTER_SIZE, why);
-    }
-    let Err(error) = launch.check(kernel) else { return Ok(()) };
-
-    // The code is that of the first feature without which the launch would do.
-    let mut plainer = launch.clone();
-    plainer.cooperative = false;
-    if plainer.check(kernel).is_ok() {
-        return refuse(Error::COOPERATIVE_LAUNCH_TOO_LARGE, error.to_string());
-    }
-    let cluster = kernel.function().tuning.required_cluster.map_or(Dim3::ONE, Dim3::from);
-    let grid_is_valid =
-        launch.grid.volume() != 0 && (launch.cluster.is_some() || kernel.function().tuning.explicit_cluster);
-    (plainer.grid, plainer.cluster) = (cluster, Some(cluster));
-    let is_clusters_fault = grid_is_valid && plainer.check(kernel).is_ok();
-    refuse(
-        if is_clusters_fault { Error::INVALID_CLUSTER_SIZE } else { Error::INVALID_VALUE },
-        error.to_string(),
-    )
-}
-
-fn launch(
-    function: Handle<Function>,
-    how: Configuration,
-    attributes: &[Attribute],
-    arguments: Arguments,
-) -> Result<()> {
-    let (function, stream) = (Function::get(function)?, Stream::get(how.stream)?);
-    require_or(function.context.id == stream.context.id, Error::INVALID_HANDLE)?;
-    let launch = KernelLaunch::new(function, how, attributes, arguments)
-        .map_err(|error| capture::spoil(&stream, error, "a launch that was refused"))?;
-    let is_event =
-        |it: &&Attribute| matches!(it.id, attribute::PROGRAMMATIC_EVENT | attribute::COMPLETION_EVENT);
-    let events =
-        attributes.iter().filter(is_event).map(|it| Event::get(Handle::from_bits(it.value.pointer())));
-    let events = events.collect::<Result<Vec<_>>>()?;
-    stream.submit(Work::Kernel(launch))?;
-    events.iter().try_for_each(|event| event.record(&stream))
-}
-
-fn cooperative() -> [Attribute; 1] {
-    [Attribute { id: attribute::COOPERATIVE, value: AttributeValue::of(1) }]
-}
-
 pub(crate) fn export(table: &mut Table) {
-    table.add(
-        "cuLaunchKernel",
-        |function, x, y, z, width, height, depth, shared: u32, stream, each, extra| {
-            let how = Configuration {
-                grid: Sizes([x, y, z]),
-                block: Sizes([width, height, depth]),
-                shared_bytes: shared.into(),
-                stream,
-            };
-            launch(function, how, &[], Arguments::either(each, extra)?)
-        },
-    );
-    table.add(
-        "cuLaunchCooperativeKernel",
-        |function, x, y, z, width, height, depth, shared: u32, stream, each| {
-            let how = Configuration {
-                grid: Sizes([x, y, z]),
-                block: Sizes([width, height, depth]),
-                shared_bytes: shared.into(),
-                stream,
-            };
-            launch(function, how, &cooperative(), Arguments::Each(each))
-        },
-    );
-    table.add("cuLaunchKernelEx", |how, function, each, extra| {
-        let (how, attributes) = FullConfiguration::read(how)?;
-        launch(function, how, &attributes, Arguments::either(each, extra)?)
-    });
-
-    table.add("cudaLaunchKernel __cudaLaunchKernel", |function, grid, block, each, shared_bytes, stream| {
-        launch(function, Configuration { grid, block, shared_bytes, stream }, &[], Arguments::Each(each))
-    });
-    table.add("cudaLaunchCooperativeKernel", |function, grid, block, each, shared_bytes, stream| {
-        launch(
-            function,
-            Configuration { grid, block, shared_bytes, stream },
-            &cooperative(),
-            Arguments::Each(each),
-        )
-    });
-    table.add("cudaLaunchKernelExC", |how, function, each| {
-        let (how, attributes) = FullConfiguration::read(how)?;
-        launch(function, how, &attributes, Arguments::Each(each))
-    });
-    table.add("__cudaPushCallConfiguration", |grid, block, shared_bytes, stream| {
-        thread::with(|thread| {
-            thread.configurations.borrow_mut().push(Configuration { grid, block, shared_bytes, stream })
-        });
-        Ok(())
-    });
-    table.add(
-        "__cudaPopCallConfiguration",
-        |grid: Out<Sizes>, block: Out<Sizes>, shared: Out<u64>, stream: Out<Handle<Stream>>| {
-            let how = thread::with(|thread| thread.configurations.borrow_mut().pop())
-                .ok_or(Error::MISSING_CONFIGURATION)?;
-            grid.set(how.grid)
-                .and(block.set(how.block))
-                .and(shared.set(how.shared_bytes))
-                .and(stream.set(how.stream))
-        },
-    );
+    functions::export(table);
     occupancy::export(table);
 }

@@ -2,7 +2,8 @@
 
 use ptxemu_trace::analyzers::Occupancy;
 
-use super::{FullConfiguration, cluster_limit};
+use super::FullConfiguration;
+use super::checks::cluster_limit;
 use crate::device;
 use crate::error::{Error, Result, require};
 use crate::exports::Table;

@@ -3,64 +3,36 @@
 use std::sync::Arc;
 
 use super::Buffer;
+use super::location::{Location, NOWHERE};
 use crate::contexts::Context;
-use crate::device;
 use crate::error::{Error, Result, require};
 use crate::exports::Table;
 use crate::ffi::{In, Out};
 use crate::objects::Handle;
 use crate::streams::{Stream, Work};
 
-const CPU: i32 = -1;
-const NOWHERE: i32 = -2;
+/// The `CUmem_advise`s.
+const SET_READ_MOSTLY: u32 = 1;
+const UNSET_READ_MOSTLY: u32 = 2;
+const SET_PREFERRED: u32 = 3;
+const UNSET_PREFERRED: u32 = 4;
+const SET_ACCESSED_BY: u32 = 5;
+const UNSET_ACCESSED_BY: u32 = 6;
 
-/// `CUmemLocation`.
-#[derive(Clone, Copy, Default, PartialEq)]
-#[repr(C)]
-pub(super) struct Location {
-    kind: u32,
-    id: i32,
-}
+/// The `CUmem_range_attribute`s.
+const READ_MOSTLY: u32 = 1;
+const PREFERRED_DEVICE: u32 = 2;
+const ACCESSED_BY: u32 = 3;
+const PREFETCHED_DEVICE: u32 = 4;
+const PREFERRED_KIND: u32 = 5;
+const PREFERRED_ID: u32 = 6;
+const PREFETCHED_KIND: u32 = 7;
+const PREFETCHED_ID: u32 = 8;
 
-impl Location {
-    const DEVICE: u32 = 1;
-    const HOST: u32 = 2;
-    const CURRENT_NUMA_NODE: u32 = 4;
-
-    pub(super) const fn of(device: i32) -> Self {
-        if device == CPU { Self { kind: Self::HOST, id: 0 } } else { Self { kind: Self::DEVICE, id: device } }
-    }
-
-    pub(super) fn is_given(self) -> bool {
-        self.kind != 0
-    }
-
-    pub(super) fn is_device(self) -> bool {
-        self.kind == Self::DEVICE
-    }
-
-    pub(super) fn checked(self) -> Result<Self> {
-        require((Self::DEVICE..=Self::CURRENT_NUMA_NODE).contains(&self.kind))?;
-        if self.kind == Self::DEVICE { device::check(self.id).map(|()| self) } else { Ok(self) }
-    }
-
-    /// For the functions that take memory of the device alone.
-    pub(super) fn check_is_device(self) -> Result<()> {
-        if self.checked()?.is_device() {
-            Ok(())
-        } else {
-            Err(Error::unsupported("the host's access to a device's pool or to a mapping"))
-        }
-    }
-
-    fn device(self) -> i32 {
-        match self.kind {
-            0 => NOWHERE,
-            Self::DEVICE => self.id,
-            _ => CPU,
-        }
-    }
-}
+/// The `CUmemAttach_flags`.
+pub(super) const ATTACH_GLOBAL: u32 = 1;
+pub(super) const ATTACH_HOST: u32 = 2;
+const ATTACH_SINGLE: u32 = 4;
 
 /// What was last said about any part of a buffer.
 #[derive(Default)]
@@ -69,10 +41,6 @@ pub(super) struct Advice {
     preferred: Location,
     accessed_by: Vec<i32>,
     prefetched: Location,
-    /// Whether the program has asked for copies of the buffer to be synchronous.
-    pub is_synchronous: bool,
-    /// Whether a stream has been asked to free the buffer.
-    pub doomed: bool,
 }
 
 pub(super) fn export(table: &mut Table) {
@@ -87,18 +55,7 @@ pub(super) fn export(table: &mut Table) {
             prefetch(address, size, Location::of(device), 0, stream)
         },
     );
-    table.add(
-        "cuStreamAttachMemAsync cudaStreamAttachMemAsync",
-        |stream: Handle<Stream>, address: u64, size: u64, flags: u32| {
-            let buffer = managed(address, 1)?;
-            require(
-                matches!(flags, 1 | 2 | 4) && address == buffer.address && (size == 0 || size == buffer.size),
-            )?;
-            // Memory can't be given to the legacy stream alone.
-            let stream = Stream::get(stream)?;
-            require(flags != 4 || !stream.is_legacy()).and_then(|()| stream.submit(Work::Nothing))
-        },
-    );
+    table.add("cuStreamAttachMemAsync cudaStreamAttachMemAsync", attach);
     table.add("cuMemRangeGetAttribute cudaMemRangeGetAttribute", recall);
     table.add(
         "cuMemRangeGetAttributes cudaMemRangeGetAttributes",
@@ -117,17 +74,26 @@ fn managed(address: u64, size: u64) -> Result<Arc<Buffer>> {
     Buffer::at(address).filter(holds).ok_or(Error::INVALID_VALUE)
 }
 
+fn attach(stream: Handle<Stream>, address: u64, size: u64, flags: u32) -> Result<()> {
+    let buffer = managed(address, 1)?;
+    require(matches!(flags, ATTACH_GLOBAL | ATTACH_HOST | ATTACH_SINGLE))?;
+    require(address == buffer.address && (size == 0 || size == buffer.size))?;
+    // Memory can't be given to the legacy stream alone.
+    let stream = Stream::get(stream)?;
+    require(flags != ATTACH_SINGLE || !stream.is_legacy()).and_then(|()| stream.submit(Work::Nothing))
+}
+
 fn advise(address: u64, size: u64, which: u32, location: Location) -> Result<()> {
     let buffer = managed(address, size)?;
     let mut advice = buffer.advice.lock();
     match which {
-        1 | 2 => advice.read_mostly = which == 1,
-        3 => advice.preferred = location.checked()?,
-        4 => advice.preferred = Location::default(),
-        5 | 6 => {
+        SET_READ_MOSTLY | UNSET_READ_MOSTLY => advice.read_mostly = which == SET_READ_MOSTLY,
+        SET_PREFERRED => advice.preferred = location.checked()?,
+        UNSET_PREFERRED => advice.preferred = Location::default(),
+        SET_ACCESSED_BY | UNSET_ACCESSED_BY => {
             let device = location.checked()?.device();
             advice.accessed_by.retain(|&other| other != device);
-            advice.accessed_by.extend((which == 5).then_some(device));
+            advice.accessed_by.extend((which == SET_ACCESSED_BY).then_some(device));
         }
         _ => return Err(Error::INVALID_VALUE),
     }
@@ -140,23 +106,21 @@ fn prefetch(address: u64, size: u64, location: Location, flags: u32, stream: Han
     Stream::get(stream)?.submit(Work::Nothing)
 }
 
-/// `which` is a `CUmem_range_attribute`.
 fn recall(to: Out<i32>, room: usize, which: u32, address: u64, size: u64) -> Result<()> {
-    const ACCESSED_BY: u32 = 3;
     let buffer = managed(address, size)?;
-    let Advice { read_mostly, preferred, accessed_by, prefetched, .. } = &*buffer.advice.lock();
+    let Advice { read_mostly, preferred, accessed_by, prefetched } = &*buffer.advice.lock();
     require(room == 4 || which == ACCESSED_BY && room != 0 && room.is_multiple_of(4))?;
     match which {
-        1 => to.set((*read_mostly).into()),
-        2 => to.set(preferred.device()),
+        READ_MOSTLY => to.set((*read_mostly).into()),
+        PREFERRED_DEVICE => to.set(preferred.device()),
         ACCESSED_BY => {
             to.set_list(accessed_by.iter().copied().chain(std::iter::repeat(NOWHERE)).take(room / 4))
         }
-        4 => to.set(prefetched.device()),
-        5 => to.set(preferred.kind as i32),
-        6 => to.set(preferred.id),
-        7 => to.set(prefetched.kind as i32),
-        8 => to.set(prefetched.id),
+        PREFETCHED_DEVICE => to.set(prefetched.device()),
+        PREFERRED_KIND => to.set(preferred.kind as i32),
+        PREFERRED_ID => to.set(preferred.id),
+        PREFETCHED_KIND => to.set(prefetched.kind as i32),
+        PREFETCHED_ID => to.set(prefetched.id),
         _ => Err(Error::INVALID_VALUE),
     }
 }

@@ -3,7 +3,9 @@
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use super::backing::{ALIGN, Backing, Claim};
+use super::advice::{ATTACH_GLOBAL, ATTACH_HOST};
+use super::backing::{self, ALIGN, Backing, Claim};
+use super::span::may_be_hosts;
 use super::{Buffer, Kind, addresses, pools};
 use crate::contexts::Context;
 use crate::copies::{Extent, PitchedPointer};
@@ -18,8 +20,6 @@ const HOST_FLAGS: u32 = 7;
 const REGISTER_FLAGS: u32 = 15;
 const PORTABLE: u32 = 1;
 const DEVICE_MAP: u32 = 2;
-const ATTACH_GLOBAL: u32 = 1;
-const ATTACH_HOST: u32 = 2;
 
 pub(super) fn export(table: &mut Table) {
     table.add("cuMemAlloc_v2 cudaMalloc", allocate);
@@ -51,7 +51,10 @@ pub(super) fn export(table: &mut Table) {
         total.set_if_given(device::MEMORY_BYTES);
         Ok(())
     });
+    export_host_memory(table);
+}
 
+fn export_host_memory(table: &mut Table) {
     table.add("cuMemAllocHost_v2 cudaMallocHost", |to: Out<u64>, size: u64| allocate_pinned(to, size, 0));
     table.add("cuMemHostAlloc cudaHostAlloc", allocate_pinned);
     table.add("cuMemFreeHost cudaFreeHost", |address: u64| {
@@ -142,12 +145,13 @@ fn register(start: *mut u8, size: usize, flags: u32) -> Result<()> {
     let (context, address) = (Context::current_outside_capture()?, start.expose_provenance() as u64);
     let start =
         NonNull::new(start).filter(|_| size != 0 && flags <= REGISTER_FLAGS).ok_or(Error::INVALID_VALUE)?;
-    if let Some(taken) =
-        Buffer::meeting(address..address.checked_add(size as u64).ok_or(Error::INVALID_VALUE)?)
-    {
+    let end = address.checked_add(size as u64).ok_or(Error::INVALID_VALUE)?;
+    if let Some(taken) = Buffer::meeting(address..end) {
         require(matches!(taken.kind, Kind::Registered(_)))?;
         return Err(Error::ALREADY_REGISTERED);
     }
+    // Kernels will use the bytes with no further check.
+    require(may_be_hosts(address) && backing::is_mapped(address..end))?;
     let backing = Backing::Borrowed(NonNull::slice_from_raw_parts(start, size));
     Buffer::add(context.handle, Kind::Registered(flags), address, backing);
     Ok(())

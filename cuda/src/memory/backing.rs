@@ -1,6 +1,7 @@
 //! The host bytes behind a buffer.
 
 use std::alloc::{Layout, alloc_zeroed, dealloc};
+use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -76,6 +77,16 @@ pub(super) fn map_pages(hint: u64, size: usize, protection: i32) -> Result<NonNu
         libc::mmap(std::ptr::without_provenance_mut(hint as usize), size, protection, flags, -1, 0)
     };
     NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED).ok_or(Error::OUT_OF_MEMORY)
+}
+
+/// Whether the process has pages at all of these addresses.
+pub(super) fn is_mapped(addresses: Range<u64>) -> bool {
+    // SAFETY: neither call touches memory, and with `MS_ASYNC` the second only looks the pages up.
+    unsafe {
+        let start = addresses.start - addresses.start % libc::sysconf(libc::_SC_PAGESIZE) as u64;
+        let first_page = std::ptr::without_provenance_mut(start as usize);
+        libc::msync(first_page, (addresses.end - start) as usize, libc::MS_ASYNC) == 0
+    }
 }
 
 /// A share of the device's memory.

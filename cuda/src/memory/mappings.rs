@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::advice::Location;
 use super::backing::{Backing, Claim, map_pages};
-use super::pools::{Access, Place};
+use super::location::{Access, Location, NO_ACCESS, READ, READ_AND_WRITE};
+use super::pools::Place;
 use super::{Buffer, Kind};
 use crate::device;
 use crate::error::{Error, Result, require, require_or};
@@ -201,7 +201,7 @@ fn map(address: u64, size: u64, offset: u64, physical: Handle<Physical>, flags: 
     require_or(offset == 0 && size <= physical.size, Error::NOT_SUPPORTED)?;
     replace_pages(range, libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED, physical.file.as_raw_fd())?;
     physical.retain();
-    space.mapped.insert(address, Mapping { size, physical, access: 0 });
+    space.mapped.insert(address, Mapping { size, physical, access: NO_ACCESS });
     Ok(())
 }
 
@@ -227,16 +227,17 @@ fn replace_pages(range: Range<u64>, protection: i32, flags: i32, file: i32) -> R
 fn set_access(address: u64, size: u64, list: In<Access>, count: usize) -> Result<()> {
     let (range, mut space) = (granules(address, size)?, SPACE.lock());
     let (list, _) = (list.list(count)?, space.tiling(range.clone())?);
-    list.iter()
-        .try_for_each(|it| it.location.check_is_device().and(require(matches!(it.flags, 0 | 1 | 3))))?;
+    list.iter().try_for_each(|it| {
+        it.location.check_is_device().and(require(matches!(it.flags, NO_ACCESS | READ | READ_AND_WRITE)))
+    })?;
     let access = list.last().ok_or(Error::INVALID_VALUE)?.flags;
     for (&start, mapping) in space.mapped.range_mut(range) {
         match (std::mem::replace(&mut mapping.access, access), access, NonNull::new(pointer(start))) {
-            (0, 1.., Some(first)) => {
+            (NO_ACCESS, READ.., Some(first)) => {
                 let bytes = NonNull::slice_from_raw_parts(first, mapping.size as usize);
                 Buffer::add(Handle::NULL, Kind::Mapped, start, Backing::Borrowed(bytes));
             }
-            (1.., 0, _) => super::remove(start),
+            (READ.., NO_ACCESS, _) => super::remove(start),
             _ => {}
         }
     }

@@ -6,15 +6,17 @@ mod addresses;
 mod advice;
 mod allocation;
 mod backing;
+mod location;
 mod mappings;
 mod pointers;
 mod pools;
+mod span;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use advice::Advice;
 pub(crate) use allocation::{allocate_for_graph, allocate_on_device};
@@ -22,12 +24,11 @@ use backing::Backing;
 use parking_lot::{Mutex, RwLock};
 use pools::Pool;
 pub(crate) use pools::{CHUNK_BYTES, Place, PoolProperties};
-use ptxemu_trace::address;
-use smallvec::SmallVec;
+pub(crate) use span::Span;
 
 use crate::contexts::Context;
 use crate::device;
-use crate::error::{Error, Result, require};
+use crate::error::Error;
 use crate::exports::Table;
 use crate::objects::Handle;
 
@@ -58,16 +59,29 @@ pub(crate) struct Buffer {
     /// Always there until it is dropped.
     backing: Option<Backing>,
     advice: Mutex<Advice>,
+    /// Whether the program has asked for copies of it to be synchronous.
+    syncs_copies: AtomicBool,
+    /// Whether it has been asked to be freed, which a stream may have yet to do.
+    is_doomed: AtomicBool,
 }
 
 impl Buffer {
     /// Enters a buffer into the table, and has the device see it.
     fn add(context: Handle<Context>, kind: Kind, address: u64, backing: Backing) -> Arc<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let (size, backing, advice) = (backing.bytes().len() as u64, Some(backing), Mutex::default());
         let is_variable = matches!(kind, Kind::Variable | Kind::ManagedVariable);
         let id = if is_variable { 0 } else { NEXT_ID.fetch_add(1, Relaxed) };
-        let buffer = Arc::new(Self { address, size, kind, id, context, backing, advice });
+        let buffer = Arc::new(Self {
+            address,
+            size: backing.bytes().len() as u64,
+            kind,
+            id,
+            context,
+            backing: Some(backing),
+            advice: Mutex::default(),
+            syncs_copies: false.into(),
+            is_doomed: false.into(),
+        });
         BUFFERS.write().insert(address, buffer.clone());
         if !is_variable {
             let lent = buffer.clone();
@@ -144,62 +158,6 @@ pub(crate) fn free_all_of(context: &Context) {
     let owned: Vec<_> =
         BUFFERS.read().values().filter(|it| it.context == context.handle).map(|it| it.address).collect();
     owned.into_iter().for_each(remove);
-}
-
-/// Bytes that a copy may use, wherever they are. It keeps them alive.
-pub(crate) struct Span {
-    address: u64,
-    start: *mut u8,
-    /// None for the host's ordinary memory, and several only where mappings lie side by side.
-    buffers: SmallVec<[Arc<Buffer>; 1]>,
-}
-
-impl Span {
-    /// An address that is neither the device's nor null is the program's own, and is taken on trust.
-    pub(crate) fn anywhere(address: u64, size: u64) -> Result<Self> {
-        let end = address.checked_add(size).ok_or(Error::INVALID_VALUE)?;
-        let Some(first) = Buffer::at(address) else {
-            require(address != 0 && !address::MAPPED.contains(&address) && !mappings::is_reserved(address))?;
-            return Ok(Self {
-                address,
-                start: std::ptr::with_exposed_provenance_mut(address as usize),
-                buffers: SmallVec::new(),
-            });
-        };
-        let start = first.bytes().cast::<u8>().as_ptr().wrapping_add((address - first.address) as usize);
-        let mut buffers = SmallVec::from_buf([first]);
-        while let Some(last) = buffers.last().filter(|last| last.range().end < end) {
-            let next = Buffer::at(last.range().end)
-                .filter(|next| next.kind == Kind::Mapped && last.kind == Kind::Mapped);
-            buffers.push(next.ok_or(Error::INVALID_VALUE)?);
-        }
-        Ok(Self { address, start, buffers })
-    }
-
-    /// Bytes that kernels can reach too.
-    pub(crate) fn on_device(address: u64, size: u64) -> Result<Self> {
-        Self::anywhere(address, size).and_then(|span| require(span.buffer().is_some()).map(|()| span))
-    }
-
-    pub(crate) fn start(&self) -> *mut u8 {
-        self.start
-    }
-
-    pub(crate) fn buffer(&self) -> Option<&Buffer> {
-        self.buffers.first().map(|buffer| &**buffer)
-    }
-
-    pub(crate) fn is_on_host(&self) -> bool {
-        self.buffer().is_none_or(Buffer::is_on_host)
-    }
-
-    /// Tells the checkers that the bytes at these offsets have contents.
-    pub(crate) fn mark_written(&self, offsets: Range<u64>) {
-        if self.buffer().is_some_and(Buffer::starts_unwritten) {
-            let written = self.address + offsets.start..self.address + offsets.end;
-            device::soon(move |device| device.set_written(written, true));
-        }
-    }
 }
 
 pub(crate) fn export(table: &mut Table) {

@@ -1,5 +1,8 @@
 //! What the driver and the runtime say about an address.
 
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::location::READ_AND_WRITE;
 use super::{Buffer, Kind, mappings};
 use crate::device;
 use crate::error::{Error, Result};
@@ -10,6 +13,8 @@ const HOST: u32 = 1;
 const DEVICE: u32 = 2;
 const MANAGED: u32 = 3;
 const NO_DEVICE: i32 = -2;
+/// At the end of CUDA 13's `cudaPointerAttributes`.
+const RESERVED_INTS: usize = 16;
 
 /// The `CUpointer_attribute`s.
 mod attribute {
@@ -52,7 +57,7 @@ pub(super) fn export(table: &mut Table) {
         device::ready()?;
         let buffer =
             Buffer::at(address).filter(|_| which == attribute::SYNC_MEMOPS).ok_or(Error::INVALID_VALUE)?;
-        buffer.advice.lock().is_synchronous = value.get()? != 0;
+        buffer.syncs_copies.store(value.get()? != 0, Relaxed);
         Ok(())
     });
     table.add("cuMemGetAddressRange_v2", |start: Out<u64>, size: Out<u64>, address: u64| {
@@ -63,13 +68,15 @@ pub(super) fn export(table: &mut Table) {
         Ok(())
     });
     table.add("cudaPointerGetAttributes@12", |to: Out<u8>, address: u64| described(address)?.write(0, to));
-    table.add("cudaPointerGetAttributes@13", |to: Out<u8>, address: u64| described(address)?.write(16, to));
+    table.add("cudaPointerGetAttributes@13", |to: Out<u8>, address: u64| {
+        described(address)?.write(RESERVED_INTS, to)
+    });
 }
 
 impl Buffer {
     /// Whether a synchronous copy or memset that uses it has to end before its call returns.
     pub(crate) fn is_synchronous(&self) -> bool {
-        self.is_managed() || self.advice.lock().is_synchronous
+        self.is_managed() || self.syncs_copies.load(Relaxed)
     }
 
     fn host_pointer(&self, address: u64) -> u64 {
@@ -80,7 +87,6 @@ impl Buffer {
 /// Outside any buffer, all is zero but the device and the host pointer.
 fn answer(to: Out<u8>, which: u32, buffer: Option<&Buffer>, address: u64) -> Result<()> {
     use attribute::*;
-    const READ_AND_WRITE: u32 = 3;
     let narrow = |value: fn(&Buffer) -> u32| to.cast().set(buffer.map_or(0, value));
     let wide = |value: &dyn Fn(&Buffer) -> u64| to.cast().set(buffer.map_or(0, value));
     match which {

@@ -9,7 +9,7 @@ use ptxemu_parser::ir::StateSpace;
 
 use super::libraries::Kernel;
 use super::{Module, registration};
-use crate::contexts::Context;
+use crate::contexts::{Context, check_bank_size, check_cache_preference};
 use crate::error::{Error, Result, require, require_or};
 use crate::exports::Table;
 use crate::ffi::{Fields, Out};
@@ -38,6 +38,9 @@ use attribute::*;
 
 /// PTX doesn't say how many a thread will have. These let a multiprocessor hold all of its warps.
 const ASSUMED_REGISTERS: u32 = 32;
+const HOPPER: i32 = 90;
+/// At the end of `cudaFuncAttributes`.
+const RESERVED_INTS: usize = 17;
 
 pub(crate) struct Function {
     pub handle: Handle<Function>,
@@ -75,9 +78,12 @@ impl Function {
         let context = Context::current()?;
         require_or(!handle.is_null() || !thread::call().runtime, Error::INVALID_DEVICE_FUNCTION)?;
         let kernel = registration::kernel_of(handle.bits()).unwrap_or(handle.cast()).get()?;
-        kernel
-            .function(&context)
-            .map_err(|error| error.refined(Error::NOT_FOUND, Error::INVALID_DEVICE_FUNCTION))
+        kernel.function(&context).map_err(|error| match error {
+            // Of the files that nvcc has linked, any that has only machine code is left out.
+            Error::NOT_FOUND => Error::INVALID_DEVICE_FUNCTION
+                .because(format!("the program has no PTX for {:?}", kernel.name)),
+            other => other,
+        })
     }
 
     fn on_device(kernel: Handle<Kernel>, device: i32) -> Result<Arc<Self>> {
@@ -162,7 +168,7 @@ fn first_attributes(module: &Module, kernel: &ptxemu_emulator::Kernel) -> [i32; 
     values[CONST_BYTES] = int(constants.map(|(_, variable)| variable.size).sum());
     values[LOCAL_BYTES] = int(locals.fold(0, |sum: u64, variable| sum.saturating_add(variable.size())));
     values[REGISTERS] = int(tuning.max_registers.unwrap_or(ASSUMED_REGISTERS).into());
-    (values[PTX_TARGET], values[BINARY_TARGET]) = (target.unwrap_or(90), 90);
+    (values[PTX_TARGET], values[BINARY_TARGET]) = (target.unwrap_or(HOPPER), HOPPER);
     values[MAX_DYNAMIC_SHARED_BYTES] =
         (device::attribute("max_shared_memory_per_block") - values[STATIC_SHARED_BYTES]).max(0);
     (values[SHARED_CARVEOUT], values[NEEDS_CLUSTER]) = (-1, tuning.explicit_cluster.into());
@@ -177,7 +183,7 @@ pub(super) fn export(table: &mut Table) {
         Function::on_device(kernel, device)?.get_attribute(which, to)
     });
     table.add("cudaFuncGetAttributes", |to: Out<u8>, function| {
-        Function::get(function)?.fields().write(17, to)
+        Function::get(function)?.fields().write(RESERVED_INTS, to)
     });
     table.add("cuFuncSetAttribute cudaFuncSetAttribute", |function, which, value| {
         Function::get(function)?.set_attribute(which, value)
@@ -191,13 +197,13 @@ pub(super) fn export(table: &mut Table) {
 
     // These are preferences, and no function tells them again.
     table.add("cuFuncSetCacheConfig cudaFuncSetCacheConfig", |function, cache: u32| {
-        Function::get(function).and(require(cache <= 3))
+        Function::get(function).and(check_cache_preference(cache))
     });
     table.add("cuKernelSetCacheConfig", |kernel, cache: u32, device| {
-        Function::on_device(kernel, device).and(require(cache <= 3))
+        Function::on_device(kernel, device).and(check_cache_preference(cache))
     });
     table.add("cuFuncSetSharedMemConfig cudaFuncSetSharedMemConfig", |function, banks: u32| {
-        Function::get(function).and(require(banks <= 2))
+        Function::get(function).and(check_bank_size(banks))
     });
 
     table.add("cuFuncGetName cudaFuncGetName", |to: Out<*const c_char>, function| {

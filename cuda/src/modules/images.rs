@@ -9,12 +9,11 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use ptxemu_parser::image::{self, Unit};
 use ptxemu_parser::{ir, link};
 
+use super::checks::{self, Refusal};
+use super::log::Log;
 use crate::error::{Error, Result};
-use crate::ffi::{In, Out, Text};
+use crate::ffi::{In, Text};
 use crate::tool::tool;
-
-/// Later versions of PTX 9 add instructions, which are refused by name if they are reached.
-const LATEST_MAJOR_VERSION: u32 = 9;
 
 /// What nvcc puts round a fatbin: `__fatBinC_Wrapper_t`.
 #[derive(Clone, Copy)]
@@ -86,17 +85,12 @@ impl Image {
         if units.iter().any(|unit| unit.ptx.contains("cudaCGGetIntrinsicHandle")) {
             units.push(Unit::new(Some("grid_sync.ptx".into()), include_str!("grid_sync.ptx").into()));
         }
-        let refuse = |code: Error, why: String| {
-            log.write_errors(&why);
+        let refuse = |Refusal { code, why }| {
+            log.write(&why);
             code.because(format!("{name} can't be loaded: {why}"))
         };
-        if let Some(target) = units.iter().find(|unit| unit.is_too_new()).and_then(|unit| unit.architecture) {
-            return Err(refuse(
-                Error::INVALID_PTX,
-                format!("it is for sm_{target}, and the device is an sm_90"),
-            ));
-        }
-        let unlinked = |error: link::Error| refuse(Error::INVALID_PTX, error.to_string());
+        units.iter().try_for_each(checks::architecture).map_err(refuse)?;
+        let unlinked = |error: link::Error| refuse(Refusal::invalid(error.to_string()));
         let (ptx, undefined) = match &mut units[..] {
             // The tool tells syntax errors better. Linking is for finding what is called and never defined.
             [only] => {
@@ -108,25 +102,12 @@ impl Image {
             _ => (link::link(&units).map_err(unlinked)?, None),
         };
         let module = tool().parse(&name, ptx).map_err(|why| {
-            log.write_errors(&why);
+            log.write(&why);
             Error::INVALID_PTX
         })?;
         undefined.map(unlinked).map_or(Ok(()), Err)?;
-        let (major, minor) = module.version;
-        if major > LATEST_MAJOR_VERSION {
-            return Err(refuse(
-                Error::UNSUPPORTED_PTX_VERSION,
-                format!("there is no PTX {major}.{minor} yet"),
-            ));
-        }
-        let bodies = module.functions.iter().filter_map(|function| function.body.as_ref());
-        if let Some(unknown) = bodies.flat_map(|body| &body.instructions).find(|it| it.opcode().is_none()) {
-            return Err(refuse(
-                Error::INVALID_PTX,
-                format!("line {} has no instruction of PTX", unknown.span.line),
-            ));
-        }
-        log.write_errors("");
+        checks::module(&module).map_err(refuse)?;
+        log.write("");
         Ok(module)
     }
 }
@@ -136,38 +117,5 @@ fn extract(start: In<u8>) -> std::result::Result<Vec<Unit>, image::Error> {
     match image::length(first)? {
         Some(length) => image::extract(first(length)),
         None => image::extract(start.text().bytes().unwrap_or_default()),
-    }
-}
-
-/// Where the program wants the compiler's errors: a buffer, and its size, which becomes the length of the text.
-#[derive(Clone, Copy)]
-pub(super) struct Log(Option<(Out<u8>, Out<u64>)>);
-
-impl Log {
-    pub(super) const NONE: Self = Self(None);
-
-    /// Of the `CUjit_option`s, the others steer a compiler that isn't there.
-    pub(super) fn from_options(count: u32, options: In<u32>, values: Out<u64>) -> Result<Self> {
-        const WALL_TIME: u32 = 2;
-        const INFO_BUFFER: u32 = 3;
-        const ERROR_BUFFER: u32 = 5;
-        const SYMBOL_NAMES: u32 = 17;
-        let options = options.list(count as usize)?;
-        let value = |option: u32| options.iter().position(|&it| it == option).map(|nth| values.nth(nth));
-        let log =
-            |option| Self(value(option).and_then(|it| it.cast().input().get().ok()).zip(value(option + 1)));
-        if value(SYMBOL_NAMES).is_some() {
-            return Err(Error::unsupported("CU_JIT_GLOBAL_SYMBOL_NAMES"));
-        }
-        value(WALL_TIME).iter().for_each(|time| time.set_if_given(0));
-        log(INFO_BUFFER).write_errors("");
-        Ok(log(ERROR_BUFFER))
-    }
-
-    pub(super) fn write_errors(self, text: &str) {
-        if let Some((buffer, size)) = self.0 {
-            let room = size.cast::<u32>().input().get().unwrap_or(0);
-            size.set_if_given(buffer.set_text(room as usize, text).unwrap_or(0) as u64);
-        }
     }
 }

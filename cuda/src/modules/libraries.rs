@@ -8,7 +8,8 @@ use ptxemu_emulator::Allocation;
 use ptxemu_parser::ir;
 use rustc_hash::FxHashMap;
 
-use super::images::{Image, Log};
+use super::images::Image;
+use super::log::Log;
 use super::{Function, Module, describe};
 use crate::contexts::Context;
 use crate::device;
@@ -35,7 +36,7 @@ pub(super) struct Library {
 pub(super) struct Kernel {
     handle: Handle<Kernel>,
     library: Handle<Library>,
-    name: CString,
+    pub name: CString,
     /// The host's function that stands for it, if nvcc made one.
     pub stub: OnceLock<u64>,
     /// What it was in the context that it was last used in.
@@ -123,7 +124,27 @@ pub(super) fn export(table: &mut Table) {
     table.add("cuLibraryGetModule", |to: Out<Handle<Module>>, library: Handle<Library>| {
         to.set(library.get()?.module(&Context::current()?)?.handle)
     });
+    table.add(
+        "cuLibraryGetGlobal cudaLibraryGetGlobal",
+        |address, size, library: Handle<Library>, name: Text| {
+            describe(&library.get()?.variable(name.get()?)?, address, size)
+        },
+    );
+    table.add(
+        "cuLibraryGetManaged cudaLibraryGetManaged",
+        |address, size, library: Handle<Library>, name: Text| {
+            let variable = library.get()?.module(&Context::current_or_primary()?)?.variable(name.get()?)?;
+            require_or(
+                Buffer::at(variable.address).is_some_and(|buffer| buffer.is_managed()),
+                Error::NOT_FOUND,
+            )?;
+            describe(&variable, address, size)
+        },
+    );
+    export_kernels(table);
+}
 
+fn export_kernels(table: &mut Table) {
     table.add(
         "cuLibraryGetKernel cudaLibraryGetKernel",
         |to: Out<Handle<Kernel>>, library: Handle<Library>, name: Text| {
@@ -145,24 +166,6 @@ pub(super) fn export(table: &mut Table) {
             )
         },
     );
-    table.add(
-        "cuLibraryGetGlobal cudaLibraryGetGlobal",
-        |address, size, library: Handle<Library>, name: Text| {
-            describe(&library.get()?.variable(name.get()?)?, address, size)
-        },
-    );
-    table.add(
-        "cuLibraryGetManaged cudaLibraryGetManaged",
-        |address, size, library: Handle<Library>, name: Text| {
-            let variable = library.get()?.module(&Context::current_or_primary()?)?.variable(name.get()?)?;
-            require_or(
-                Buffer::at(variable.address).is_some_and(|buffer| buffer.is_managed()),
-                Error::NOT_FOUND,
-            )?;
-            describe(&variable, address, size)
-        },
-    );
-
     table.add("cuKernelGetFunction", |to: Out<Handle<Function>>, kernel: Handle<Kernel>| {
         to.set(kernel.get()?.function(&Context::current()?)?.handle)
     });

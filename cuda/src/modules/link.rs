@@ -5,7 +5,9 @@ use std::ffi::{CString, c_char};
 use parking_lot::Mutex;
 use ptxemu_parser::image::{self, Unit};
 
-use super::images::{Image, Log};
+use super::checks::{self, Refusal};
+use super::images::Image;
+use super::log::Log;
 use crate::contexts::Context;
 use crate::error::{Error, Result, require};
 use crate::exports::Table;
@@ -30,7 +32,7 @@ unsafe impl Send for State {}
 
 impl State {
     fn refuse(&self, code: Error, why: String) -> Error {
-        self.log.write_errors(&why);
+        self.log.write(&why);
         code.because(format!("linking failed: {why}"))
     }
 
@@ -42,10 +44,8 @@ impl State {
         let Image { name, mut units } = image()?;
         units.retain(|unit| !unit.is_device_runtime());
         for unit in &mut units {
-            let name = unit.name.get_or_insert_with(|| name.clone());
-            if let Err(error) = ptxemu_parser::parse(&unit.ptx) {
-                return Err(self.refuse(Error::INVALID_PTX, format!("{name}, {error}")));
-            }
+            let name = unit.name.get_or_insert_with(|| name.clone()).clone();
+            check(unit).map_err(|Refusal { code, why }| self.refuse(code, format!("{name}: {why}")))?;
         }
         self.units.append(&mut units);
         Ok(())
@@ -58,9 +58,15 @@ impl State {
         to.set(output.as_ptr())?;
         size.set_if_given(output.as_bytes_with_nul().len());
         self.outputs.push(output);
-        self.log.write_errors("");
+        self.log.write("");
         Ok(())
     }
+}
+
+/// A GPU's driver compiles each input as it is added.
+fn check(unit: &Unit) -> Result<(), Refusal> {
+    checks::architecture(unit)?;
+    checks::module(&ptxemu_parser::parse(&unit.ptx).map_err(|error| Refusal::invalid(error.to_string()))?)
 }
 
 pub(super) fn export(table: &mut Table) {
@@ -80,7 +86,8 @@ pub(super) fn export(table: &mut Table) {
 
 fn add_data(linker: Handle<Linker>, kind: u32, data: In<u8>, size: usize, name: Text) -> Result<()> {
     let (name, text) = (name.get().unwrap_or("an unnamed input").to_owned(), data.text());
-    // PTX ends at its NUL, whatever size is given.
+    require(size != 0)?;
+    // PTX ends at its NUL, whatever other size is given.
     let bytes = if kind == PTX { text.bytes()? } else { data.bytes(size)? };
     linker.get()?.0.lock().add(kind, || Image::of(name, image::extract(bytes)))
 }

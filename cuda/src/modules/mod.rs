@@ -1,15 +1,18 @@
 //! Code: modules, which belong to a context, and libraries, which become a module in each context that uses them.
 
+mod checks;
 mod functions;
 mod images;
 mod libraries;
 mod link;
+mod log;
 mod registration;
 
 use std::sync::Arc;
 
 pub(crate) use functions::{Function, attribute};
-use images::{Image, Log};
+use images::Image;
+use log::Log;
 use parking_lot::Mutex;
 use ptxemu_emulator::{Allocation, LoadedModule};
 use ptxemu_parser::ir;

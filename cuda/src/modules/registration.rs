@@ -7,10 +7,12 @@ use parking_lot::RwLock;
 use ptxemu_emulator::Allocation;
 use ptxemu_trace::Space;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::Function;
-use super::images::{Image, Log};
+use super::images::Image;
 use super::libraries::{Kernel, Library};
+use super::log::Log;
 use crate::contexts::Context;
 use crate::error::{Error, Result};
 use crate::exports::Table;
@@ -25,7 +27,9 @@ enum Symbol {
     Variable(String),
 }
 
-type Symbols = FxHashMap<u64, (Handle<Library>, Symbol)>;
+/// By the host's address. Files that instantiate the same template may each register it under one address, and
+/// as on a GPU the first counts for as long as it is there.
+type Symbols = FxHashMap<u64, SmallVec<[(Handle<Library>, Symbol); 1]>>;
 
 static SYMBOLS: LazyLock<RwLock<Symbols>> = LazyLock::new(RwLock::default);
 
@@ -82,26 +86,27 @@ extern "C" fn unregister_fatbin(handle: Handle<Library>) {
     if !crate::device::is_forked()
         && let Ok(library) = handle.get()
     {
-        SYMBOLS.write().retain(|_, (owner, _)| *owner != handle);
+        SYMBOLS.write().retain(|_, copies| {
+            copies.retain(|(owner, _)| *owner != handle);
+            !copies.is_empty()
+        });
         library.forget();
     }
 }
 
 /// The host is about to use a managed variable.
 extern "C" fn initialise_module(library: Handle<Library>) -> bool {
-    let outer = thread::with(|thread| thread.call.replace(Call { runtime: true, per_thread: false }));
-    let loaded = library.get().and_then(|library| library.module(&Context::current()?));
-    thread::with(|thread| thread.call.set(outer));
-    loaded.is_ok()
+    let load = || library.get()?.module(&Context::current()?);
+    thread::during(Call { runtime: true, per_thread: false }, load).is_ok()
 }
 
 fn register(library: Handle<Library>, address: u64, symbol: Symbol) -> Result<()> {
-    SYMBOLS.write().insert(address, (library, symbol));
+    SYMBOLS.write().entry(address).or_default().push((library, symbol));
     Ok(())
 }
 
 pub(super) fn kernel_of(stub: u64) -> Option<Handle<Kernel>> {
-    match SYMBOLS.read().get(&stub)? {
+    match SYMBOLS.read().get(&stub)?.first()? {
         (_, Symbol::Kernel(kernel)) => Some(*kernel),
         _ => None,
     }
@@ -109,7 +114,7 @@ pub(super) fn kernel_of(stub: u64) -> Option<Handle<Kernel>> {
 
 /// The variable that a host address stands for. A managed one has just the one address.
 pub(crate) fn variable_of(symbol: u64) -> Result<Allocation> {
-    let registered = SYMBOLS.read().get(&symbol).cloned();
+    let registered = SYMBOLS.read().get(&symbol).and_then(|copies| copies.first().cloned());
     if let Some((library, Symbol::Variable(name))) = registered {
         return library
             .get()?

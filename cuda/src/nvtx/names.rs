@@ -57,9 +57,8 @@ fn context_object(handle: u64) -> Option<Object> {
 
 /// The runtime has a default stream before its first call, and the driver only once a context is current.
 fn stream_object(handle: u64, runtime: bool) -> Option<Object> {
-    let outer = thread::with(|thread| thread.call.replace(Call { runtime, per_thread: false }));
-    let stream = look_up(handle, |handle| handle.get().or_else(|_| Stream::get(handle)));
-    thread::with(|thread| thread.call.set(outer));
+    let find = || look_up(handle, |handle| handle.get().or_else(|_| Stream::get(handle)));
+    let stream = thread::during(Call { runtime, per_thread: false }, find);
     stream.map(|stream| Object::Stream { device: 0, context: stream.context.id, stream: stream.id })
 }
 

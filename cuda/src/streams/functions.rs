@@ -33,7 +33,10 @@ pub(super) fn export(table: &mut Table) {
     });
     table.add("cuLaunchHostFunc cudaLaunchHostFunc", call_function);
     table.add("cuStreamAddCallback cudaStreamAddCallback", call_back);
+    export_properties(table);
+}
 
+fn export_properties(table: &mut Table) {
     table.add("cuStreamGetFlags cudaStreamGetFlags", |stream: Handle<Stream>, to: Out<u32>| {
         to.set(if Stream::get(stream)?.kind == Kind::NonBlocking { NON_BLOCKING } else { 0 })
     });

@@ -16,6 +16,14 @@ const WRITE_32: u32 = 2;
 const WAIT_64: u32 = 4;
 const WRITE_64: u32 = 5;
 const BARRIER: u32 = 6;
+
+/// The conditions of a wait, and a flag beside them for writes from other devices.
+const AT_LEAST: u32 = 0;
+const EQUAL: u32 = 1;
+const ANY_SET: u32 = 2;
+const ANY_CLEAR: u32 = 3;
+const FLUSH: u32 = 1 << 30;
+
 const POLL_EVERY: Duration = Duration::from_micros(50);
 
 /// `CUstreamBatchMemOpParams`.
@@ -64,7 +72,10 @@ impl ValueOperation {
     }
 
     fn word(&self) -> Result<Span> {
-        require(matches!(self.kind, WAIT_32 | WRITE_32 | WAIT_64 | WRITE_64) && self.flags <= 3)?;
+        if matches!(self.kind, WAIT_32 | WAIT_64) && self.flags & FLUSH != 0 {
+            return Err(Error::unsupported("flushing remote writes after a wait"));
+        }
+        require(matches!(self.kind, WAIT_32 | WRITE_32 | WAIT_64 | WRITE_64) && self.flags <= ANY_CLEAR)?;
         require(self.address.is_multiple_of(self.bytes()))?;
         Span::on_device(self.address, self.bytes())
     }
@@ -81,7 +92,9 @@ impl ValueOperation {
             WAIT_32 => self.wait(|| narrow().load(SeqCst).into()),
             _ => self.wait(|| wide().load(SeqCst)),
         }
-        word.mark_written(0..self.bytes());
+        if matches!(self.kind, WRITE_32 | WRITE_64) {
+            word.mark_written(0..self.bytes());
+        }
         Ok(())
     }
 
@@ -89,9 +102,9 @@ impl ValueOperation {
         // Shifted to the top, words of both sizes compare alike.
         let shift = 64 - 8 * self.bytes();
         let holds = |found: u64, wanted: u64| match self.flags {
-            0 => found.wrapping_sub(wanted) as i64 >= 0,
-            1 => found == wanted,
-            2 => found & wanted != 0,
+            AT_LEAST => found.wrapping_sub(wanted) as i64 >= 0,
+            EQUAL => found == wanted,
+            ANY_SET => found & wanted != 0,
             _ => !(found | wanted) >> shift != 0,
         };
         while !holds(read() << shift, self.value << shift) && !scheduler::is_exiting() {

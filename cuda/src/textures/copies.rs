@@ -1,8 +1,8 @@
 //! The copies that take arrays as parameters. Those that take a structure are with the other copies.
 
 use super::Array;
-use crate::copies::Timing::{Asynchronous, Synchronous};
-use crate::copies::{Direction, Extent, Region, Transfer};
+use crate::copies::Timing::Synchronous;
+use crate::copies::{Direction, Ends, Extent, Region, Transfer, export_both};
 use crate::error::{Error, Result, require, require_or};
 use crate::exports::Table;
 
@@ -50,30 +50,33 @@ fn row(to: End, from: End, bytes: u64, on_device: bool) -> Result<Transfer> {
 }
 
 fn plane(to: End, from: End, width: u64, height: u64, direction: Direction) -> Result<Transfer> {
-    let (to_device, from_device) = direction.check(to.is_array(), from.is_array())?.claims()?;
+    let on_device = direction.claims_with(Ends { to: to.is_array(), from: from.is_array() })?;
     let extent = Extent::plane(width, height);
-    Ok(Transfer::new(to.rows(extent, to_device)?, from.rows(extent, from_device)?, extent))
+    Ok(Transfer::new(to.rows(extent, on_device.to)?, from.rows(extent, on_device.from)?, extent))
 }
 
 fn run(to: End, from: End, bytes: u64, direction: Direction) -> Result<Transfer> {
-    let (to_device, from_device) = direction.check(to.is_array(), from.is_array())?.claims()?;
-    Ok(Transfer::line(to.run(bytes, to_device)?, from.run(bytes, from_device)?, bytes))
+    let on_device = direction.claims_with(Ends { to: to.is_array(), from: from.is_array() })?;
+    Ok(Transfer::line(to.run(bytes, on_device.to)?, from.run(bytes, on_device.from)?, bytes))
 }
 
 pub(super) fn export(table: &mut Table) {
     use End::{Array, Memory};
-    table.add("cuMemcpyHtoA_v2", |to, x, from, bytes| {
-        row(Array(to, x, 0), Memory(from, 0), bytes, false)?.submit(Synchronous)
-    });
-    table.add("cuMemcpyHtoAAsync_v2", |to, x, from, bytes, stream| {
-        row(Array(to, x, 0), Memory(from, 0), bytes, false)?.submit(Asynchronous(stream))
-    });
-    table.add("cuMemcpyAtoH_v2", |to, from, x, bytes| {
-        row(Memory(to, 0), Array(from, x, 0), bytes, false)?.submit(Synchronous)
-    });
-    table.add("cuMemcpyAtoHAsync_v2", |to, from, x, bytes, stream| {
-        row(Memory(to, 0), Array(from, x, 0), bytes, false)?.submit(Asynchronous(stream))
-    });
+    export_both! { table;
+        "cuMemcpyHtoA_v2", "cuMemcpyHtoAAsync_v2" =>
+            |to, x, from, bytes| row(Array(to, x, 0), Memory(from, 0), bytes, false)?;
+        "cuMemcpyAtoH_v2", "cuMemcpyAtoHAsync_v2" =>
+            |to, from, x, bytes| row(Memory(to, 0), Array(from, x, 0), bytes, false)?;
+        "cudaMemcpy2DToArray", "cudaMemcpy2DToArrayAsync" => |to, x, y, from, pitch, width, height, way|
+            plane(Array(to, x, y), Memory(from, pitch), width, height, way)?;
+        "cudaMemcpy2DFromArray", "cudaMemcpy2DFromArrayAsync" => |to, pitch, from, x, y, width, height, way|
+            plane(Memory(to, pitch), Array(from, x, y), width, height, way)?;
+        "cudaMemcpyToArray", "cudaMemcpyToArrayAsync" =>
+            |to, x, y, from, bytes, way| run(Array(to, x, y), Memory(from, 0), bytes, way)?;
+        "cudaMemcpyFromArray", "cudaMemcpyFromArrayAsync" =>
+            |to, from, x, y, bytes, way| run(Memory(to, 0), Array(from, x, y), bytes, way)?;
+    }
+
     table.add("cuMemcpyDtoA_v2", |to, x, from, bytes| {
         row(Array(to, x, 0), Memory(from, 0), bytes, true)?.submit(Synchronous)
     });
@@ -83,34 +86,8 @@ pub(super) fn export(table: &mut Table) {
     table.add("cuMemcpyAtoA_v2", |to, to_x, from, x, bytes| {
         row(Array(to, to_x, 0), Array(from, x, 0), bytes, true)?.submit(Synchronous)
     });
-
-    table.add("cudaMemcpy2DToArray", |to, x, y, from, pitch, width, height, way| {
-        plane(Array(to, x, y), Memory(from, pitch), width, height, way)?.submit(Synchronous)
-    });
-    table.add("cudaMemcpy2DToArrayAsync", |to, x, y, from, pitch, width, height, way, stream| {
-        plane(Array(to, x, y), Memory(from, pitch), width, height, way)?.submit(Asynchronous(stream))
-    });
-    table.add("cudaMemcpy2DFromArray", |to, pitch, from, x, y, width, height, way| {
-        plane(Memory(to, pitch), Array(from, x, y), width, height, way)?.submit(Synchronous)
-    });
-    table.add("cudaMemcpy2DFromArrayAsync", |to, pitch, from, x, y, width, height, way, stream| {
-        plane(Memory(to, pitch), Array(from, x, y), width, height, way)?.submit(Asynchronous(stream))
-    });
     table.add("cudaMemcpy2DArrayToArray", |to, to_x, to_y, from, x, y, width, height, way| {
         plane(Array(to, to_x, to_y), Array(from, x, y), width, height, way)?.submit(Synchronous)
-    });
-
-    table.add("cudaMemcpyToArray", |to, x, y, from, bytes, way| {
-        run(Array(to, x, y), Memory(from, 0), bytes, way)?.submit(Synchronous)
-    });
-    table.add("cudaMemcpyToArrayAsync", |to, x, y, from, bytes, way, stream| {
-        run(Array(to, x, y), Memory(from, 0), bytes, way)?.submit(Asynchronous(stream))
-    });
-    table.add("cudaMemcpyFromArray", |to, from, x, y, bytes, way| {
-        run(Memory(to, 0), Array(from, x, y), bytes, way)?.submit(Synchronous)
-    });
-    table.add("cudaMemcpyFromArrayAsync", |to, from, x, y, bytes, way, stream| {
-        run(Memory(to, 0), Array(from, x, y), bytes, way)?.submit(Asynchronous(stream))
     });
     table.add("cudaMemcpyArrayToArray", |to, to_x, to_y, from, x, y, bytes, way| {
         run(Array(to, to_x, to_y), Array(from, x, y), bytes, way)?.submit(Synchronous)

@@ -1,6 +1,7 @@
 //! The three ways in which programs name a texel's format.
 
 use std::ffi::c_int;
+use std::ops::RangeInclusive;
 
 use ptxemu_emulator::texture::Channel::{self, *};
 
@@ -25,6 +26,10 @@ const CODES: [(Channel, u32, u32); 12] = [
     (Snorm8, 0xc6, 11),
     (Snorm16, 0xc9, 14),
 ];
+
+/// The `CUarray_format`s and `cudaChannelFormatKind`s that are block-compressed, packed or for video.
+const EXOTIC_CODES: [RangeInclusive<u32>; 4] = [0x50..=0x50, 0x91..=0x9f, 0xa1..=0xa9, 0xb0..=0xb5];
+const EXOTIC_KINDS: [RangeInclusive<u32>; 2] = [4..=4, 17..=31];
 
 /// The driver's `Format` and `NumChannels`.
 #[derive(Clone, Copy)]
@@ -64,19 +69,20 @@ impl Format {
     }
 
     pub(super) fn of_driver(DriverFormat { code, channels }: DriverFormat) -> Result<Self> {
-        if matches!(code, 0x50 | 0x91..=0x9f | 0xa1..=0xa9 | 0xb0..=0xb5) {
+        if EXOTIC_CODES.iter().any(|codes| codes.contains(&code)) {
             return Err(exotic());
         }
         Self::all().find(|it| (it.code, it.channels) == (code, channels)).ok_or(Error::INVALID_VALUE)
     }
 
     pub(super) fn of_runtime(format: RuntimeFormat) -> Result<Self> {
-        if matches!(format.kind, 4 | 17..=31) {
+        if EXOTIC_KINDS.iter().any(|kinds| kinds.contains(&format.kind)) {
             return Err(exotic());
         }
         Self::all().find(|it| it.for_runtime() == format).ok_or(Error::INVALID_CHANNEL_DESCRIPTOR)
     }
 
+    /// `code` is a `CUresourceViewFormat`.
     pub(super) fn of_view(code: u32) -> Result<Self> {
         match code {
             0x01..=0x18 => Self::all().nth(code as usize - 1).ok_or(Error::INVALID_VALUE),

@@ -10,7 +10,7 @@ use crate::copies::Extent;
 use crate::error::{Error, Result, require};
 use crate::ffi::{In, Out};
 use crate::objects::Handle;
-use crate::thread;
+use crate::{device, thread};
 
 const ARRAY: u32 = 0;
 const MIPMAP: u32 = 1;
@@ -139,7 +139,10 @@ impl Resource {
             return require(texels <= self.format.widest_buffer())
                 .map(|()| (Layout::Buffer, [texels, 1, 1], 0));
         }
-        require(pitch.is_multiple_of(PITCH_ALIGN) && pitch < 1 << 21 && width <= 1 << 17 && height <= 65000)?;
+        let limit = |name| device::attribute(name) as u64;
+        require(pitch.is_multiple_of(PITCH_ALIGN) && pitch <= limit("maximum_texture2d_linear_pitch"))?;
+        require(width <= limit("maximum_texture2d_linear_width"))?;
+        require(height <= limit("maximum_texture2d_linear_height"))?;
         Ok((Layout::TwoD, [width, height, 1], pitch))
     }
 }

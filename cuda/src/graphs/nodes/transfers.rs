@@ -1,7 +1,7 @@
 //! Nodes that copy and fill memory.
 
 use super::{Parameters, Place, Target, export_type};
-use crate::copies::{Fill, Transfer, driver, runtime};
+use crate::copies::{Ends, Fill, Transfer, driver, runtime};
 use crate::error::{Error, Result, require};
 use crate::exports::Table;
 use crate::graphs::graph::Node;
@@ -10,8 +10,8 @@ use crate::graphs::operation::Operation;
 #[derive(Clone)]
 pub(crate) struct Copying {
     pub transfer: Transfer,
-    /// The destination and the source, as they were at first. They may have been freed by the time of an update.
-    pub ends_on_host: (bool, bool),
+    /// As they were at first. They may have been freed by the time of an update.
+    pub ends_on_host: Ends<bool>,
     given: Given,
 }
 
@@ -41,10 +41,10 @@ impl Operation {
 
 fn described_copy(transfer: Transfer, given: Given) -> Result<Operation> {
     require(transfer.extent.bytes() != 0)?;
-    let (to, from) = transfer.spans()?;
+    let Ends { to, from } = transfer.spans()?;
     Ok(Operation::Copy(Box::new(Copying {
         transfer,
-        ends_on_host: (to.is_on_host(), from.is_on_host()),
+        ends_on_host: Ends { to: to.is_on_host(), from: from.is_on_host() },
         given,
     })))
 }
