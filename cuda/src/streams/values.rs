@@ -75,7 +75,11 @@ impl ValueOperation {
         if matches!(self.kind, WAIT_32 | WAIT_64) && self.flags & FLUSH != 0 {
             return Err(Error::unsupported("flushing remote writes after a wait"));
         }
-        require(matches!(self.kind, WAIT_32 | WRITE_32 | WAIT_64 | WRITE_64) && self.flags <= ANY_CLEAR)?;
+        require(match self.kind {
+            WAIT_32 | WAIT_64 => self.flags <= ANY_CLEAR,
+            WRITE_32 | WRITE_64 => self.flags == 0,
+            _ => false,
+        })?;
         require(self.address.is_multiple_of(self.bytes()))?;
         Span::on_device(self.address, self.bytes())
     }

@@ -132,6 +132,8 @@ static void stream_operations(void) {
     SHOW(cuStreamSynchronize(waiter), words[1]);
     SHOW(cuStreamWriteValue32(writer, p + 1, 0, 0));
     SHOW(cuStreamWriteValue32(writer, 0, 0, 0));
+    SHOW(cuStreamWriteValue32(writer, p, 0, CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER));
+    SHOW(cuStreamWriteValue32(writer, p, 0, 2));
     SHOW(cuStreamWaitValue32(writer, p, 0, 99));
 }
 
