@@ -92,6 +92,9 @@ fn of_tensor_copies() {
 
 #[test]
 fn end_with_the_access_that_faults() {
-    let body = format!("cp.async.bulk.shared::cluster.global.{COMPLETES} [tile], [data], 0xfffffff0, [bar];");
-    insta::assert_snapshot!(accesses(&body, &Launch::new(1, 1)));
+    let copy =
+        |size| format!("cp.async.bulk.shared::cluster.global.{COMPLETES} [tile], [data], {size}, [bar];");
+    // One that no shared memory could hold isn't listed.
+    let listed = ["256", "0xfffffff0"].map(|size| accesses(&copy(size), &Launch::new(1, 1)));
+    insta::assert_snapshot!(listed.join("\n"));
 }
