@@ -63,6 +63,29 @@ fn printed_bytes_that_are_not_utf8_are_told_apart() {
 }
 
 #[test]
+fn a_nul_ends_the_expected_text_unless_the_kernel_prints_one() {
+    let folder = folder();
+    let path = folder.path().join("want.txt");
+    let is_met = |letter: u8, wanted: &[u8]| {
+        let printer = format!(
+            ".extern .func (.param .b32 n) vprintf(.param .b64 a, .param .b64 b);
+            .global .b8 text[5] = {{97, 37, 99, 10, 0}}; // a%c
+            .global .b32 letter = {letter};
+            .entry k() {{ .reg .b32 n; .reg .b64 at, list; cvta.global.u64 at, text;
+                cvta.global.u64 list, letter; call (n), vprintf, (at, list); }}"
+        );
+        std::fs::write(&path, wanted).unwrap();
+        let file = format!("expect_stdout = {path:?}\nlaunch = [{{ grid = 1, block = 1 }}]");
+        run(&printer, &file).mismatches().unwrap().is_empty()
+    };
+    for wanted in [&b"ab\n\0"[..], b"ab\0\r\n", b"\xff\xfea\0b\0\n\0\0\0"] {
+        assert!(is_met(b'b', wanted), "{wanted:?}");
+    }
+    assert!(!is_met(b'b', b"ab\n\n\0"));
+    assert_eq!([is_met(0, b"a\0\n"), is_met(0, b"a\n")], [true, false]);
+}
+
+#[test]
 fn a_digest_covers_the_bytes() {
     let of_abc = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
     assert_eq!(verdict("u8", "[97, 98, 99]", &format!("sha256 = '{}'", of_abc.to_uppercase())), None);

@@ -32,7 +32,8 @@ pub(crate) struct Place {
 impl Source {
     pub(crate) fn new(path: impl Into<PathBuf>, contents: impl AsRef<[u8]>) -> Arc<Self> {
         let (text, ..) = encoding_rs::UTF_8.decode(contents.as_ref());
-        Arc::new(Self { path: path.into(), text: with_plain_line_ends(without_terminator(&text)) })
+        let text = with_plain_line_ends(&text[..length_without_terminator(text.as_bytes())]);
+        Arc::new(Self { path: path.into(), text })
     }
 
     pub(crate) fn read(path: &Path) -> Result<Arc<Self>> {
@@ -77,9 +78,9 @@ impl Place {
 }
 
 /// NVRTC gives PTX as a C string, which people save with its NUL, or print with a line end after that.
-fn without_terminator(text: &str) -> &str {
-    let content = text.trim_end_matches(['\0', '\r', '\n']).len();
-    text[content..].find('\0').map_or(text, |terminator| &text[..content + terminator])
+pub(crate) fn length_without_terminator(text: &[u8]) -> usize {
+    let ending = text.iter().rev().take_while(|byte| b"\0\r\n".contains(byte)).count();
+    (text.len() - ending..text.len()).find(|&at| text[at] == 0).unwrap_or(text.len())
 }
 
 fn with_plain_line_ends(text: &str) -> String {

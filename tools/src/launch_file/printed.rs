@@ -1,13 +1,13 @@
 //! `expect_stdout`: the lines that the kernels print, in any order.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, BufReader};
+use std::io::Read;
 use std::path::PathBuf;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::names::counted;
-use crate::source::{Place, read_file};
+use crate::source::{Place, length_without_terminator, read_file};
 use crate::{Error, Result};
 
 #[derive(Debug)]
@@ -19,14 +19,16 @@ pub(super) struct ExpectedText {
 impl ExpectedText {
     /// How `printed` differs from the file, if it does.
     pub(super) fn shortfall(&self, printed: &[u8]) -> Result<Option<String>> {
-        let wanted = read_file(&self.path).map_err(|error| error.at(&self.place))?;
+        let saved = read_file(&self.path).map_err(|error| error.at(&self.place))?;
+        let (printed, mut wanted) = (self.decoded(printed)?, self.decoded(&saved)?);
+        // A kernel may print a NUL, and then those in the file are meant.
+        if !printed.contains(&0) {
+            wanted.truncate(length_without_terminator(&wanted));
+        }
         // How many more times each line was printed than it is wanted.
-        let mut surplus = BTreeMap::<Vec<u8>, isize>::new();
-        for (text, step) in [(printed, 1), (&wanted, -1)] {
-            for line in lines(text) {
-                let line = line.map_err(|error| Error::reading(&self.path, error))?;
-                *surplus.entry(line).or_default() += step;
-            }
+        let mut surplus = BTreeMap::<&[u8], isize>::new();
+        for (text, step) in [(&printed, 1), (&wanted, -1)] {
+            lines(text).for_each(|line| *surplus.entry(line).or_default() += step);
         }
         let side = |sign: isize, adjective: &str| {
             let lines = || surplus.iter().filter(|&(_, count)| count.signum() == sign);
@@ -38,15 +40,22 @@ impl ExpectedText {
         let sides: Vec<_> = side(1, "unexpected").into_iter().chain(side(-1, "missing")).collect();
         Ok((!sides.is_empty()).then(|| sides.join("; ")))
     }
+
+    /// Without a byte-order mark, and not in UTF-16. It stays bytes, since a kernel may print any, and two lines that
+    /// aren't UTF-8 must still differ.
+    fn decoded(&self, text: &[u8]) -> Result<Vec<u8>> {
+        let mut decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(text);
+        let mut bytes = Vec::new();
+        decoder.read_to_end(&mut bytes).map_err(|error| Error::reading(&self.path, error))?;
+        Ok(bytes)
+    }
 }
 
-/// Without their ends. They stay bytes, since a kernel may print any, and two that aren't UTF-8 must still differ.
-fn lines(text: &[u8]) -> impl Iterator<Item = io::Result<Vec<u8>>> {
-    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(text);
-    BufReader::new(decoded).split(b'\n').map(|line| {
-        let mut line = line?;
-        line.pop_if(|last| *last == b'\r');
-        Ok(line)
+/// Without their ends.
+fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split_inclusive(|&byte| byte == b'\n').map(|line| {
+        let line = line.strip_suffix(b"\n").unwrap_or(line);
+        line.strip_suffix(b"\r").unwrap_or(line)
     })
 }
 
