@@ -85,11 +85,9 @@ impl Target<'_> {
     pub(in crate::debugger) fn label(&self, address: u64) -> String {
         let (space, mut within) = address::resolve(address);
         if space == Space::Shared {
-            within %= 1 << address::CLUSTER_RANK_SHIFT;
+            within = address::offset_in_block(within);
         }
-        let allocations = self.launch().into_iter().flat_map(|launch| &launch.allocations);
-        let holder =
-            allocations.filter(|it| it.space == space).find(|it| within.wrapping_sub(it.address) < it.size);
+        let holder = self.launch().ok().and_then(|launch| launch.allocations.at(space, within));
         holder.map_or_else(String::new, |holder| {
             match (super::names::last_part(&holder.name), within - holder.address) {
                 (name, 0) => format!(" <{name}>"),

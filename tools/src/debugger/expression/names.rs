@@ -205,8 +205,7 @@ impl Target<'_> {
 
     /// The size that the launch gave the shared array at a generic address.
     fn dynamic_size(&self, generic: u64) -> Result<u64> {
-        let start = address::resolve(generic).1 % (1 << address::CLUSTER_RANK_SHIFT);
-        let mut allocations = self.launch()?.allocations.iter();
-        Ok(allocations.find(|it| it.space == Space::Shared && it.address == start).map_or(0, |it| it.size))
+        let start = address::offset_in_block(address::resolve(generic).1);
+        Ok(self.launch()?.allocations.shared().find(|it| it.address == start).map_or(0, |it| it.size))
     }
 }
