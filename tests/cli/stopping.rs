@@ -14,6 +14,12 @@ fn started(folder: &Folder, arguments: &str) -> Child {
     child
 }
 
+#[cfg(unix)]
+fn interrupt(child: &Child) {
+    let signal = format!("kill -INT {}", child.id());
+    assert!(std::process::Command::new("sh").args(["-c", &signal]).status().unwrap().success());
+}
+
 #[test]
 fn a_timeout_says_where_the_warps_are() {
     let folder = Folder::with_kernel(ENDLESS);
@@ -30,12 +36,22 @@ fn so_does_ctrl_c() {
     let launches = "[{ kernel = 'first', grid = 1, block = 1 }, { kernel = 'k', grid = 1, block = 40 }]";
     folder.write("k.toml", format!("module = 'k.ptx'\nlaunch = {launches}"));
     let child = started(&folder, "run k.toml --timeout 60 --report r.json");
-    let signal = format!("kill -INT {}", child.id());
-    assert!(std::process::Command::new("sh").args(["-c", &signal]).status().unwrap().success());
+    interrupt(&child);
     let finished = Finished::new(child.wait_with_output().unwrap(), 130);
     finished.complains("error: interrupted");
     finished.complains("block (0,0,0): threads 0-39");
     assert_eq!(folder.json("r.json")["findings"][0]["kind"], "interrupted");
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_stops_a_run_of_short_launches() {
+    let folder = Folder::with_kernel(".entry k() { ret; }");
+    let launches = "[{ grid = 1, block = 1 }, { grid = 1, block = 1, repeat = 1000000 }]";
+    folder.write("k.toml", format!("module = 'k.ptx'\nlaunch = {launches}"));
+    let child = started(&folder, "run k.toml");
+    interrupt(&child);
+    Finished::new(child.wait_with_output().unwrap(), 130).complains("error: interrupted");
 }
 
 #[test]

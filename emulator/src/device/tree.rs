@@ -143,6 +143,10 @@ impl Device {
             family.state.into_inner().unwrap_or_else(PoisonError::into_inner);
         tree.tally = tally;
         buffers.into_keys().for_each(|buffer| _ = self.heap.free(buffer));
+        // Workers look for an interruption only in a long grid, and `advance` only before a descendant.
+        let is_last =
+            children.is_empty() && tails.is_empty() && tree.later.iter().all(|it| matches!(it, Step::End(_)));
+        let result = result.and_then(|()| if is_last { self.may_go_on(&grid.kernel, None) } else { Ok(()) });
         if result.is_err() || children.is_empty() && tails.is_empty() {
             drop(grid);
         } else {
@@ -158,6 +162,13 @@ impl Device {
         Some(Outcome { result, lineage, printed, warp_instructions, thread_instructions })
     }
 
+    /// Fails in that kernel's name if there is a [`reason_to_stop`].
+    fn may_go_on(&self, kernel: &Kernel, started: Option<Instant>) -> Result<(), Error> {
+        let Some((kind, message)) = reason_to_stop(&self.options, started) else { return Ok(()) };
+        let first = Dim3::new(0, 0, 0);
+        Err(Asker { block: first, thread: first }.fault(kernel, kind, message))
+    }
+
     /// Does all that comes before the tree's next kernel.
     fn advance(&mut self, tree: &mut GridTree) -> Result<(), Error> {
         while tree.next.is_none()
@@ -165,10 +176,7 @@ impl Device {
         {
             match step {
                 Step::Run(grid) => {
-                    if let Some((kind, message)) = reason_to_stop(&self.options, tree.started) {
-                        let first = Dim3::new(0, 0, 0);
-                        return Err(Asker { block: first, thread: first }.fault(&grid.kernel, kind, message));
-                    }
+                    self.may_go_on(&grid.kernel, tree.started)?;
                     tree.tally.begin_child(&grid.launch);
                     tree.next = Some(grid);
                 }
