@@ -74,6 +74,18 @@ fn a_closed_pipe_loses_only_the_text() {
 
 #[cfg(target_os = "linux")]
 #[test]
+fn a_report_may_go_to_a_closed_pipe() {
+    let folder = Folder::with(&["saxpy.ptx", "saxpy.toml"]);
+    for flag in ["--report", "--html", "--timeline", "--lcov"] {
+        let (_, unread) = std::io::pipe().unwrap();
+        let output =
+            folder.command(&format!("saxpy.ptx {flag} /dev/stdout")).stdout(unread).output().unwrap();
+        assert_eq!(Finished::new(output, 0).stderr, "");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
 fn a_full_disk_is_an_error() {
     let folder = Folder::with(&["saxpy.ptx", "saxpy.toml"]);
     let full = || std::fs::OpenOptions::new().write(true).open("/dev/full").unwrap();

@@ -49,9 +49,13 @@ impl AtomicFile {
         self.file.try_clone().map_err(|error| Error::writing(&self.path, error))
     }
 
-    /// Puts the file in its place, if all the writing went well.
+    /// Puts the file in its place, if all the writing went well. A pipe's reader may leave when it has seen enough.
     pub(crate) fn commit(self, written: io::Result<()>) -> Result<()> {
         let Self { path, pending, .. } = self;
+        if pending.is_none() && written.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return Ok(());
+        }
         let persist = |(temporary, target): (TempPath, _)| Ok(temporary.persist(target)?);
         written.and_then(|()| pending.map_or(Ok(()), persist)).map_err(|error| Error::writing(&path, error))
     }
