@@ -28,6 +28,10 @@ pub(crate) const CALL_DEPTH: u32 = 4096;
 pub(crate) const CALL_BYTES: usize = 512 << 20;
 /// The register file of one function.
 pub(crate) const REGISTER_BYTES: usize = 512 << 20;
+/// A call's parameter up to this size costs no more to lower than its text suggests.
+pub(crate) const SMALL_PARAMETER_BYTES: u64 = 64;
+/// The larger ones of a kernel and its callees, each counted again wherever it is passed.
+pub(crate) const PASSED_BYTES: u64 = 8 << 20;
 /// What one launch may print.
 pub(crate) const PRINTED_BYTES: u64 = 256 << 20;
 /// Children's parameter buffers that have been asked for and not yet launched.

@@ -84,6 +84,21 @@ fn the_registers_of_a_function() {
 }
 
 #[test]
+fn the_large_parameters_of_calls() {
+    let callees = ".func f(.param .b8 a[32000]) { ret; } .func (.param .b8 b[32000]) g() { ret; }";
+    for call in [
+        "{ .param .b8 x[32000]; call f, (x); }",
+        "{ .param .b8 x[32000]; st.param.u8 [x], 1; }",
+        "call f, (shared);",
+        "call (r), g;",
+    ] {
+        let text =
+            format!("{callees} {}", kernel(&format!(".param .b8 shared[32000]; {}", call.repeat(5000))));
+        refuses_module(&text, ONE_THREAD, 2, "over 64 bytes come to more than the limit of 8 MiB");
+    }
+}
+
+#[test]
 fn a_petabyte_in_each_space() {
     for (space, status, words) in [
         ("global", 2, "the limit on device memory is 80 GiB"),

@@ -173,6 +173,8 @@ pub(super) struct Draft {
     pub polls: bool,
     pub forbids_packs: bool,
     pub uses_device_runtime: bool,
+    /// How much of the limit on large parameters this function and those drafted before it have asked for.
+    pub passed_bytes: u64,
     /// For each value, its bits if it is a constant.
     values: Vec<(Class, Option<u64>)>,
     constants: FxHashMap<(Class, u64), Value>,

@@ -22,6 +22,7 @@ pub(super) fn draft(
     indices: &FxHashMap<FunctionId, u32>,
     id: FunctionId,
     first_pc: usize,
+    passed_bytes: u64,
 ) -> Draft {
     let empty = Body::default();
     let body = link.code.module()[id].body.as_ref().unwrap_or(&empty);
@@ -39,6 +40,7 @@ pub(super) fn draft(
         block_pc: first_pc as u32,
         unresolved: Vec::new(),
     };
+    layout.scope.draft.passed_bytes = passed_bytes;
     layout.implicit(first_pc as u32, instructions::enter_function);
     if cfg.blocks().iter().any(|block| block.successors.contains(&0)) {
         layout.jump(Ending::new(Exit::Jump, Values::new(), first_pc as u32), 0);

@@ -72,9 +72,12 @@ pub(crate) fn lower(link: Link<'_>) -> Result<Program, Error> {
         uses_device_runtime: false,
     };
     let indices = link.code.functions().iter().map(|(id, _)| *id).zip(0..).collect();
+    let mut passed_bytes = 0;
     for (index, (id, pcs)) in (0..).zip(link.code.functions()) {
         let function = &link.code.module()[*id];
-        let mut draft = function::draft(link, &indices, *id, pcs.start);
+        let mut draft = function::draft(link, &indices, *id, pcs.start, passed_bytes);
+        passed_bytes = draft.passed_bytes;
+        check_passed(function, passed_bytes)?;
         check_registers(link.code.module(), function, &draft)?;
         liveness::fill_unwritten(&mut draft, link);
         if !link.variant.is_plain() {
@@ -98,6 +101,17 @@ pub(crate) fn lower(link: Link<'_>) -> Result<Program, Error> {
     }
     program.addresses.sort_unstable();
     Ok(program)
+}
+
+fn check_passed(function: &Function, bytes: u64) -> Result<(), Error> {
+    if bytes <= limits::PASSED_BYTES {
+        return Ok(());
+    }
+    let (name, small, most) = (&function.name, limits::SMALL_PARAMETER_BYTES, limits::PASSED_BYTES >> 20);
+    let message = format!(
+        "with `{name}`, calls' parameters of over {small} bytes come to more than the limit of {most} MiB"
+    );
+    Err(Error::Module { span: function.span, message })
 }
 
 /// Before PTX 3.0 functions could share a register at module scope. Here each call would have its own.

@@ -101,6 +101,17 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// Call it before making a value or a step for each cell of these parameters: a line of text can ask for thousands.
+    pub(super) fn count_passed(&mut self, parameters: &[VariableId]) -> Result<(), Refusal> {
+        let module = self.module();
+        let sizes = parameters.iter().map(|&id| module[id].size().min(limits::PARAMETER_BYTES));
+        self.draft.passed_bytes += sizes.filter(|&size| size > limits::SMALL_PARAMETER_BYTES).sum::<u64>();
+        match self.draft.passed_bytes > limits::PASSED_BYTES {
+            true => refuse("there are too many large parameters"),
+            false => Ok(()),
+        }
+    }
+
     pub(super) fn home(&mut self, symbol: Symbol) -> Result<Home, Refusal> {
         let Link { symbols, layout, .. } = self.link;
         let id = match symbol {
@@ -116,6 +127,7 @@ impl<'a> Scope<'a> {
             Ok(Home::Local(offset))
         } else if variable.space == StateSpace::Param && variable.size() <= limits::PARAMETER_BYTES {
             if !self.cells.contains_key(&id) {
+                self.count_passed(&[id])?;
                 let cells = self.cell_classes(id).into_iter().map(|class| self.draft.fresh(class)).collect();
                 self.cells.insert(id, cells);
             }

@@ -34,6 +34,9 @@ pub(super) fn read_cells(
                 Home::Cells(cells) => cells,
                 _ => {
                     let classes = d.cell_classes(id);
+                    if classes != d.cell_classes(parameter) {
+                        return refuse_size(d, parameter);
+                    }
                     let load = |(place, &class)| load_from_frame(d, &place, class);
                     places(id, &classes).zip(&classes).map(load).collect::<Decoded<_>>()?
                 }
@@ -80,5 +83,9 @@ fn check_classes(d: &Decoder<'_, '_>, cells: &[Value], parameter: VariableId) ->
     if cells.iter().map(|cell| cell.class()).eq(d.cell_classes(parameter)) {
         return Ok(());
     }
+    refuse_size(d, parameter)
+}
+
+fn refuse_size<T>(d: &Decoder<'_, '_>, parameter: VariableId) -> Decoded<T> {
     refuse(format!("`{}` is passed with another size than it has", d.module()[parameter].name))
 }

@@ -51,6 +51,8 @@ pub(super) fn call(d: &mut Decoder<'_, '_>) -> Decoded {
     if arguments.len() != parameters.len() || results.len() != returned.len() {
         return refuse("its arguments or results aren't as many as the function's");
     }
+    d.count_passed(parameters)?;
+    d.count_passed(returned)?;
     let pointer = if callee.is_none() { Some(pointer(d, target)?) } else { None };
     let mut inputs = vec![d.stack_top()];
     for (argument, &parameter) in arguments.iter().zip(parameters) {
@@ -124,6 +126,8 @@ pub(crate) fn enter_function(d: &mut Decoder<'_, '_>) -> Decoded {
         stack::push_frame(d, floor);
         return Ok(());
     }
+    d.count_passed(&function.parameters)?;
+    d.count_passed(&function.results)?;
     let callers_top = d.fresh(Class::Narrow);
     let received: Vec<Values> = function
         .parameters
@@ -146,6 +150,7 @@ pub(crate) fn enter_function(d: &mut Decoder<'_, '_>) -> Decoded {
 pub(crate) fn leave_function(d: &mut Decoder<'_, '_>) -> Decoded {
     d.ignore(&[Flag::Uni]);
     let (function, mut results) = (d.function(), Vec::new());
+    d.count_passed(&function.results)?;
     for &id in &function.results {
         results.extend(read_cells(d, &own(d, id), id)?);
     }

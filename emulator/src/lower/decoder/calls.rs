@@ -2,7 +2,7 @@
 
 use ptxemu_parser::ir::{FunctionId, VariableId};
 
-use super::Decoder;
+use super::{Decoded, Decoder};
 use crate::lanes::Class;
 use crate::lower::{Effect, Value, Values};
 
@@ -15,6 +15,11 @@ impl Decoder<'_, '_> {
     /// The classes of the values in which a parameter is passed.
     pub(crate) fn cell_classes(&self, parameter: VariableId) -> Vec<Class> {
         self.scope.cell_classes(parameter)
+    }
+
+    /// Counts these parameters against the limit on large ones. Call it before making their cells.
+    pub(crate) fn count_passed(&mut self, parameters: &[VariableId]) -> Decoded {
+        self.scope.count_passed(parameters)
     }
 
     /// Gives a value of the function's own, such as a cell or the top of the stack, a new value.
