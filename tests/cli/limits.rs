@@ -128,6 +128,17 @@ fn parameters_and_buffers() {
     folder.write("x.npy", [&b"\x93NUMPY\x01\0"[..], &[header.len() as u8, 0], header.as_bytes()].concat());
     folder.write("a.toml", "buffers.x.file = 'x.npy'");
     refuses(&folder, "a.toml", 2, "its shape is past the limit of 64 GiB");
+    folder.write("x.npy", b"\x93NUMPY\x02\0\xff\xff\xff\xff");
+    refuses(&folder, "a.toml", 2, "its header is past the limit of 1 MiB");
+}
+
+#[test]
+fn a_name_that_doubles_at_each_step_stays_mangled() {
+    let pairs: String = ('0'..='9').chain('A'..='Z').map(|it| format!("S_IS{it}_S{it}_E")).collect();
+    let name = format!("_Z1k1AIiiE{pairs}");
+    let folder = Folder::with_kernel(&format!(".entry {name}() {{ ret; }}"));
+    let stdout = within_a_gigabyte(&folder, "inspect k.ptx", 0).stdout;
+    assert!(stdout.contains(&name) && !stdout.contains("A<"), "{stdout}");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Names as people write them: demangled, and sometimes misspelt.
 
+use std::fmt;
+
 use cpp_demangle::{DemangleOptions, Symbol};
 
 use crate::Error;
@@ -27,8 +29,22 @@ fn demangle_with(name: &str, options: &DemangleOptions) -> String {
         return name.to_owned();
     }
     let rust = || rustc_demangle::try_demangle(name).ok().map(|rust| format!("{rust:#}"));
-    let cpp = || Symbol::new(name).ok()?.demangle_with_options(options).ok();
+    let cpp = || {
+        let mut text = BoundedName(String::new());
+        Symbol::new(name).ok()?.structured_demangle(&mut text, options).ok().map(|()| text.0)
+    };
     rust().or_else(cpp).unwrap_or_else(|| name.to_owned())
+}
+
+/// A mangled name refers back to its own parts, so a few more letters can double what it stands for.
+struct BoundedName(String);
+
+impl fmt::Write for BoundedName {
+    fn write_str(&mut self, part: &str) -> fmt::Result {
+        const MAX_BYTES: usize = 256 << 10;
+        self.0.push_str(part);
+        if self.0.len() > MAX_BYTES { Err(fmt::Error) } else { Ok(()) }
+    }
 }
 
 /// The known name that `written` is most likely a misspelling of, if any is close.

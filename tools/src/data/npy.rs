@@ -8,6 +8,7 @@ use super::{Array, ElementType, MAX_MEMORY_BYTES};
 use crate::{AtomicFile, Error, Result};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
+const MAX_HEADER_BYTES: u64 = 1 << 20;
 
 impl Array<'_> {
     /// Reads a `.npy` file of any shape, order and byte order, flattened in C order. Booleans become `u8`.
@@ -94,6 +95,12 @@ fn read_header(mut file: impl Read) -> io::Result<Header> {
         _ => return Err(io::Error::other("it is not a NumPy .npy file")),
     };
     let length = read_part(&mut file, length_size)?.iter().rfold(0, |sum, &byte| sum << 8 | u64::from(byte));
+    if length > MAX_HEADER_BYTES {
+        return Err(io::Error::other(format!(
+            "its header is past the limit of {} MiB",
+            MAX_HEADER_BYTES >> 20
+        )));
+    }
     let text = String::from_utf8_lossy(&read_part(file, length)?).replace('"', "'").replace(' ', "");
     let field = |name: &str, open: &str, close: &[char]| {
         text.split_once(&format!("'{name}':{open}"))?.1.split_once(close).map(|(value, _)| value)
