@@ -155,6 +155,17 @@ fn the_shape_of_a_launch() {
     }
 }
 
+#[test]
+fn shapes_are_checked_before_buffers_are_filled() {
+    let folder = Folder::with_kernel(&kernel("ret;"));
+    let launches = "launch = [{ grid = 1, block = 1 }, { grid = 1, block = [33, 32] }]";
+    folder.write(
+        "k.toml",
+        format!("module = 'k.ptx'\nbuffers.x = {{ type = 'u8', len = 2000000000, init = 1 }}\n{launches}"),
+    );
+    refuses(&folder, "run k.toml", 2, "a block of 1056 threads is over the limit of 1024");
+}
+
 /// A kernel that never stops calling, with these statements before and after each call.
 fn recursion(before: &str, after: &str) -> String {
     let function = format!(".func f() {{ .reg .b32 v<300>; {before} bar.sync 0; call f; {after} ret; }}");

@@ -13,11 +13,17 @@ impl Run {
     /// Loads the modules and fills the buffers on a new device. Nothing is launched yet.
     ///
     /// # Errors
-    /// If the device refuses a module, a buffer or a tensor map.
+    /// If the device refuses a module, the shape of a launch, a buffer or a tensor map.
     pub fn new(file: &LaunchFile, options: Options) -> Result<Self> {
         let (plan, mut device) = (Arc::clone(&file.plan), Device::new(options));
         let load = |ptx: &Ptx| device.load(Arc::clone(ptx.module())).map_err(|error| explain(error, ptx));
         let modules = plan.modules.iter().map(load).collect::<Result<Vec<_>>>()?;
+        // Filling buffers may take gigabytes, and the launches before a refused one may take hours.
+        for step in plan.steps.iter().filter(|step| step.repeat > 0) {
+            let refusal =
+                |error| step.place.iter().fold(explain(error, &plan.modules[step.module]), Error::at);
+            step.shape.check(&kernel(step, &modules[step.module])?).map_err(refusal)?;
+        }
         let place =
             |buffer: &Buffer| place(&mut device, &modules, buffer).map_err(|why| buffer.place.error(why));
         let addresses = plan.buffers.list.iter().map(place).collect::<Result<Vec<_>>>()?;
@@ -68,10 +74,13 @@ fn place(device: &mut Device, modules: &[LoadedModule], buffer: &Buffer) -> Resu
     Ok(address)
 }
 
-fn prepare(step: &Step, module: &LoadedModule, addresses: &[u64]) -> Result<(Kernel, Launch)> {
+fn kernel(step: &Step, module: &LoadedModule) -> Result<Kernel> {
     let name = &module.ir()[step.kernel].name;
-    let kernel = module.kernel(name).ok_or_else(|| Error::new(format!("`{name}` is not a kernel")))?;
+    module.kernel(name).ok_or_else(|| Error::new(format!("`{name}` is not a kernel")))
+}
+
+fn prepare(step: &Step, module: &LoadedModule, addresses: &[u64]) -> Result<(Kernel, Launch)> {
     let mut launch = step.shape.clone();
     launch.arguments = step.arguments.iter().map(|each| each.bytes(addresses)).collect::<Result<_>>()?;
-    Ok((kernel, launch))
+    Ok((kernel(step, module)?, launch))
 }
