@@ -96,6 +96,9 @@ fn the_large_parameters_of_calls() {
             format!("{callees} {}", kernel(&format!(".param .b8 shared[32000]; {}", call.repeat(5000))));
         refuses_module(&text, ONE_THREAD, 2, "over 64 bytes come to more than the limit of 8 MiB");
     }
+    let results: Vec<_> = (0..500).map(|nth| format!(".param .b8 x{nth}[64]")).collect();
+    let callee = format!(".func ({}) f() {{ .reg .pred p; {} }}", results.join(","), "@p ret;".repeat(5000));
+    refuses_module(&format!("{callee} {}", kernel("call f;")), ONE_THREAD, 2, "the limit of 8 MiB");
 }
 
 #[test]

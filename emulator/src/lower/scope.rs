@@ -105,7 +105,10 @@ impl<'a> Scope<'a> {
     pub(super) fn count_passed(&mut self, parameters: &[VariableId]) -> Result<(), Refusal> {
         let module = self.module();
         let sizes = parameters.iter().map(|&id| module[id].size().min(limits::PARAMETER_BYTES));
-        self.draft.passed_bytes += sizes.filter(|&size| size > limits::SMALL_PARAMETER_BYTES).sum::<u64>();
+        let size = sizes.sum::<u64>();
+        if size > limits::SMALL_PARAMETER_BYTES {
+            self.draft.passed_bytes += size;
+        }
         match self.draft.passed_bytes > limits::PASSED_BYTES {
             true => refuse("there are too many large parameters"),
             false => Ok(()),

@@ -51,7 +51,7 @@ pub(super) fn call(d: &mut Decoder<'_, '_>) -> Decoded {
     if arguments.len() != parameters.len() || results.len() != returned.len() {
         return refuse("its arguments or results aren't as many as the function's");
     }
-    d.count_passed(parameters)?;
+    parameters.chunks(1).try_for_each(|one| d.count_passed(one))?;
     d.count_passed(returned)?;
     let pointer = if callee.is_none() { Some(pointer(d, target)?) } else { None };
     let mut inputs = vec![d.stack_top()];
@@ -126,7 +126,7 @@ pub(crate) fn enter_function(d: &mut Decoder<'_, '_>) -> Decoded {
         stack::push_frame(d, floor);
         return Ok(());
     }
-    d.count_passed(&function.parameters)?;
+    function.parameters.chunks(1).try_for_each(|one| d.count_passed(one))?;
     d.count_passed(&function.results)?;
     let callers_top = d.fresh(Class::Narrow);
     let received: Vec<Values> = function

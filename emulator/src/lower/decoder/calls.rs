@@ -17,7 +17,7 @@ impl Decoder<'_, '_> {
         self.scope.cell_classes(parameter)
     }
 
-    /// Counts these parameters against the limit on large ones. Call it before making their cells.
+    /// Counts these parameters, taken as one, against the limit on large ones. Call it before making their cells.
     pub(crate) fn count_passed(&mut self, parameters: &[VariableId]) -> Decoded {
         self.scope.count_passed(parameters)
     }
