@@ -15,7 +15,7 @@ pub(crate) struct Program {
     pub functions: Vec<Function>,
     /// The address of each function that can be called through a pointer, with its index; sorted.
     pub addresses: Vec<(u64, u32)>,
-    /// Whether some instruction may spin on memory.
+    /// Whether some instruction may spin on memory, or the host on what one stores.
     pub polls: bool,
     /// Whether several blocks may share a gang. Then one barrier serves them all, which only makes some wait longer.
     pub allows_packs: bool,

@@ -165,3 +165,32 @@ fn a_generator_that_panics_leaves_no_block_waiting() {
     let launch = AssertUnwindSafe(|| bench.launch(Launch::new(2, 32), &mut [&mut Panics]));
     assert!(catch_unwind(launch).is_err());
 }
+
+/// One block counts up in every element of a vector, while the other counts the times that they differ.
+/// The first stores while it waits, or its worker would soon take on the second too.
+#[test]
+fn another_worker_never_sees_half_of_a_vector() {
+    for (store, load, differ) in [
+        ("st.relaxed.gpu.v2.u32 [data], {r0, r0}", "ld.relaxed.gpu.v2.u32 {r0, r1}, [data]", "u32 q, r0, r1"),
+        (
+            "st.v4.u32 [data], {r0, r0, r0, r0}",
+            "ld.volatile.v4.u32 {r0, r2, r3, r1}, [data]",
+            "u32 q, r0, r1",
+        ),
+        (
+            "st.cg.v2.u64 [data], {w0, w0}",
+            "ld.cg.v2.u64 {w0, w1}, [data]; cvt.u32.u64 r0, w0",
+            "u64 q, w0, w1",
+        ),
+    ] {
+        let body = format!(
+            "setp.ne.u32 p, b, 0; @p bra READ;
+             WAIT: st.u32 [data + 24], 1; ld.volatile.u32 r1, [data + 16]; setp.eq.u32 p, r1, 0; @p bra WAIT; mov.u32 r0, 0;
+             WRITE: add.u32 r0, r0, 1; cvt.u64.u32 w0, r0; {store}; setp.lt.u32 p, r0, 20000; @p bra WRITE; ret;
+             READ: st.volatile.u32 [data + 16], 1;
+             AGAIN: {load}; setp.ne.{differ}; @q red.add.u32 [data + 20], 1; setp.lt.u32 p, r0, 20000; @p bra AGAIN;"
+        );
+        let data = Bench::with("", &body, |options| options.threads = 2).run(2, 32);
+        assert_eq!((data[0], data[5]), (20000, 0), "{store}");
+    }
+}

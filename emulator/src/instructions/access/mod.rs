@@ -92,6 +92,9 @@ pub(super) fn store(d: &mut Decoder<'_, '_>) -> Decoded {
     let (address, request) =
         (d.address(place, aperture)?, Request::natural(aperture, Access::Store, data.size()));
     d.trace_access(&address, request, !0);
+    if values.len() > 1 && order.is_some_and(|order| order != MemoryOrder::Weak) {
+        d.may_be_polled();
+    }
     if order == Some(MemoryOrder::Release) {
         host_fence(d, Ordering::Release);
     }

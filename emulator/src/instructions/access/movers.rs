@@ -116,6 +116,13 @@ fn move_anywhere<T: Lane + Plain, const STORES: bool>(
         move || {
             let places = cx.memory.locate(simd, &cx.lanes, (operands.address(), request), cx.scratch)?;
             let slots = if STORES { operands.data() } else { operands.outputs() };
+            if slots.len() > 1 && cx.grid.program.polls && places.are_contended() {
+                match STORES {
+                    true => places.store_whole::<T>(&cx.lanes, slots),
+                    false => places.load_whole::<T>(&cx.lanes, slots),
+                }
+                return Ok(());
+            }
             for (element, &slot) in slots.iter().enumerate() {
                 match STORES {
                     true => places.store::<T>(simd, &cx.lanes, slot, element),

@@ -295,6 +295,11 @@ impl<'s, 'a> Decoder<'s, 'a> {
         self.emit(stop, Effect::Reads, &[], &[]);
     }
 
+    /// Says that the host may be waiting for what this instruction stores, though the kernel itself never polls.
+    pub(crate) fn may_be_polled(&mut self) {
+        self.scope.draft.polls = true;
+    }
+
     /// Says that a loop round this instruction may be waiting for another thread. The step must call
     /// [`Context::poll`].
     pub(crate) fn may_poll(&mut self) {

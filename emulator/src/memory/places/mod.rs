@@ -3,6 +3,7 @@
 mod load;
 mod store;
 mod update;
+mod whole;
 
 use ptxemu_trace::Space;
 

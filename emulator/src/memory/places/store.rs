@@ -37,8 +37,6 @@ impl Places<'_> {
         skip: usize,
     ) {
         let (layout, scalar, offsets) = (self.layout, self.size == size_of::<T>(), &self.scratch.offsets);
-        // The `nth` lane to be written is `nth ^ backwards(size)`.
-        let backwards = |size: usize| (GROUP_BYTES / size).min(WARP) - 1;
         for warp in lanes.warps() {
             let (active, flip) = (lanes.active_in(warp), backwards(self.size));
             // SAFETY: see `Places::new`. Only active lanes' places are written.
@@ -64,16 +62,32 @@ impl Places<'_> {
                             }
                         }
                     }
-                    _ => {
-                        for first in (0..WARP).step_by(flip + 1) {
-                            let group = active & u32::MAX >> (WARP - 1 - flip) << first;
-                            for lane in Bits(group.reverse_bits()).map(|bit| WARP - 1 - bit) {
-                                write(self.of_lane(warp, lane).add(skip), source.get(warp, lane));
-                            }
-                        }
-                    }
+                    _ => in_order_of_stores(
+                        active,
+                        self.size,
+                        #[inline(always)]
+                        |lane| write(self.of_lane(warp, lane).add(skip), source.get(warp, lane)),
+                    ),
                 }
             }
+        }
+    }
+}
+
+/// The `nth` lane to be written is `nth ^ backwards(size)`.
+#[inline(always)]
+fn backwards(size: usize) -> usize {
+    (GROUP_BYTES / size).min(WARP) - 1
+}
+
+/// Visits a warp's active lanes, so that the last to reach a place is the one whose store a GPU keeps.
+#[inline(always)]
+pub(super) fn in_order_of_stores(active: u32, size: usize, mut visit: impl FnMut(usize)) {
+    let flip = backwards(size);
+    for first in (0..WARP).step_by(flip + 1) {
+        let group = active & u32::MAX >> (WARP - 1 - flip) << first;
+        for bit in Bits(group.reverse_bits()) {
+            visit(WARP - 1 - bit);
         }
     }
 }
