@@ -211,6 +211,24 @@ fn endless_recursion_takes_no_more_on_many_threads_or_with_a_gang_for_each_warp(
 }
 
 #[test]
+fn endless_recursion_in_a_cooperative_launch() {
+    let meet = "red.add.u32 [count], 1; add.u32 v0, v0, 65536; \
+                SPIN: ld.volatile.u32 v1, [count]; setp.lt.u32 p, v1, v0; @p bra SPIN;";
+    for (before, inside) in [(meet, ""), ("", meet)] {
+        let folder = Folder::with_kernel(&format!(
+            ".global .u32 count; .func f(.reg .b32 n) {{ .reg .b32 v<2>; .reg .pred p; .local .b8 x[1000]; \
+             st.local.u8 [x], 1; mov.u32 v0, n; {inside} bar.sync 0; call f, (v0); ret; }} {}",
+            kernel(&format!(".reg .b32 v<2>; mov.u32 v0, 0; {before} call f, (v0);"))
+        ));
+        for threads in [1, 8] {
+            let launch =
+                format!("k.ptx --analyze none --cooperative --grid 64 --block 1024 --threads {threads}");
+            refuses(&folder, &launch, 1, "512 MiB of registers and stacks");
+        }
+    }
+}
+
+#[test]
 fn endless_recursion_in_a_cluster() {
     let text =
         recursion(".local .b8 x[1000]; st.local.u8 [x], 1;", "").replace("k()", "k() .reqnctapercluster 8");

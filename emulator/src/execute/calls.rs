@@ -1,6 +1,7 @@
 //! Calls and returns.
 
 use super::Stop;
+use super::descent::{Need, Refusal};
 use super::frames::FrameId;
 use super::paths::Path;
 use super::policy::Fork;
@@ -35,20 +36,25 @@ impl<S: Simd> Runner<'_, S> {
 
     /// Sees whether the gang may have the frame that it has just been given, and waits if others should go first.
     #[cold]
-    fn find_room(&self, path: &Path, frame: FrameId) -> Result<(), Stop> {
-        let (grid, frames) = (self.cx.grid, &self.flow.frames);
+    fn find_room(&mut self, path: &Path, frame: FrameId) -> Result<(), Stop> {
+        let (grid, frames) = (self.cx.grid, &mut self.flow.frames);
         // Only a recursion can make stacks grow for ever, so other calls may have all that a GPU gives them.
         let recursive = frames.is_recursive(frame);
         let stacks = if recursive { self.cx.memory.local.bytes().len() } else { 0 };
         let bytes = frames.register_bytes - frames[frame].registers.bytes() + stacks;
         if bytes > limits::CALL_BYTES / grid.gangs_in_cluster() {
             return Err(too_deep(path));
-        } else if recursive
-            && grid.descent.wait_for_turn(grid.shape.unit_of(self.cx.block_id), bytes).is_err()
-        {
-            return Err(Stop::new(FaultKind::Interrupted, path.mask.first(), "an earlier block has faulted"));
+        } else if !recursive {
+            return Ok(());
         }
-        Ok(())
+        let need = Need { bytes, new: bytes.saturating_sub(frames.bytes_asked_for) };
+        frames.bytes_asked_for += need.new;
+        grid.descent.wait_for_turn(grid.shape.unit_of(self.cx.block_id), need).map_err(|why| match why {
+            Refusal::Unwanted => {
+                Stop::new(FaultKind::Interrupted, path.mask.first(), "an earlier block has faulted")
+            }
+            Refusal::NoRoom => too_deep(path),
+        })
     }
 
     pub(super) fn call_pointers(&mut self, path: &Path, block: &Block) -> Ran {
@@ -103,7 +109,8 @@ impl<S: Simd> Runner<'_, S> {
 #[cold]
 fn too_deep(path: &Path) -> Stop {
     let (depth, most, memory) = (path.depth, limits::CALL_DEPTH, limits::CALL_BYTES >> 20);
-    let limits = format!("{most} calls and {memory} MiB of registers and stacks for a block or a cluster");
+    let limits =
+        format!("{most} calls and {memory} MiB of registers and stacks for blocks that run together");
     Stop::new(
         FaultKind::StackOverflow,
         path.mask.first(),

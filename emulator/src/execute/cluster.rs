@@ -229,6 +229,12 @@ impl Cluster {
             .then(|| grid.fault(block.id, (&block.gangs[gang.1], &grid.geometries[gang.1]), halt))
     }
 
+    #[cold]
+    pub(super) fn is_in_recursion(&self) -> bool {
+        let mut flows = self.blocks.iter().flat_map(|block| &block.gangs).map(|gang| &gang.flow);
+        flows.any(|flow| flow.paths.all().any(|path| flow.frames.is_in_recursion(path.frame)))
+    }
+
     /// The fault of a launch that its debugger ends at a pause.
     #[cold]
     pub(super) fn abandoned(&self, grid: &Grid<'_>) -> Box<Fault> {

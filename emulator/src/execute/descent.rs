@@ -1,5 +1,5 @@
-//! Lets one worker at a time go on into a recursion that takes much memory. If it is endless, all of them would otherwise
-//! reach the limit together, and take that many times as much.
+//! Lets one cluster at a time go on into a recursion that takes much memory. If it is endless, all of those that run at
+//! once would otherwise reach the limit together, and take that many times as much.
 //!
 //! A worker waits inside a call, so the order in which its own lanes run doesn't change.
 
@@ -7,6 +7,8 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
+
+use crate::limits;
 
 /// What the workers of a launch know of its recursions. Clusters are named by their number in the grid.
 pub(crate) struct Descent {
@@ -17,8 +19,10 @@ pub(crate) struct Descent {
 }
 
 struct State {
-    /// The bytes that a gang may take without waiting for its turn.
+    /// The bytes that any gang may hold, since one has come back from half as many.
     allowance: usize,
+    /// What all gangs together have taken while over the allowance.
+    at_stake: usize,
     turn: Option<Turn>,
     waiting: BTreeSet<u64>,
     first_fault: u64,
@@ -26,68 +30,107 @@ struct State {
 
 struct Turn {
     worker: ThreadId,
-    /// The most that one of its gangs has taken.
+    /// The most that one of the leader's gangs holds.
     bytes: usize,
 }
 
-/// The answer to a cluster that needn't go on, since an earlier one has faulted.
+/// A gang's registers and stacks, as it goes a call deeper.
+#[derive(Clone, Copy)]
+pub(super) struct Need {
+    pub bytes: usize,
+    /// How many of those it hasn't asked for before.
+    pub new: usize,
+}
+
+/// Why a cluster can't go deeper.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) struct Unwanted;
+pub(super) enum Refusal {
+    /// An earlier one has faulted.
+    Unwanted,
+    /// It and those that it waits for have all the memory that calls may have.
+    NoRoom,
+}
 
 impl Default for Descent {
     fn default() -> Self {
-        let state = State { allowance: 0, turn: None, waiting: BTreeSet::new(), first_fault: Self::NOBODY };
+        let state = State {
+            allowance: 0,
+            at_stake: 0,
+            turn: None,
+            waiting: BTreeSet::new(),
+            first_fault: Self::NOBODY,
+        };
         Self { state: Mutex::new(state), changed: Condvar::new(), leader: AtomicU64::new(Self::NOBODY) }
+    }
+}
+
+impl State {
+    fn needs_turn(&self, need: Need) -> bool {
+        need.bytes > self.allowance && self.at_stake + need.new > Descent::FREE_BYTES
     }
 }
 
 impl Descent {
     const NOBODY: u64 = u64::MAX;
-    /// What all of a launch's gangs together may take before any has come back from so deep.
-    const FREE_BYTES: usize = 128 << 20;
+    /// What may be at stake before clusters take turns.
+    const FREE_BYTES: usize = 64 << 20;
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Says how many gangs the workers run at once.
-    pub(super) fn share_among(&self, gangs: usize) {
-        self.state().allowance = Self::FREE_BYTES / gangs;
-    }
-
-    /// Waits until a gang that holds that many bytes may go deeper. The lowest cluster that waits goes first, since
-    /// its fault would be the one that is told.
-    pub(super) fn wait_for_turn(&self, cluster: u64, bytes: usize) -> Result<(), Unwanted> {
+    /// Waits until a gang may go deeper. The lowest cluster that waits goes first, since its fault would be the one that
+    /// is told.
+    pub(super) fn wait_for_turn(&self, cluster: u64, need: Need) -> Result<(), Refusal> {
         let (mut state, worker) = (self.state(), thread::current().id());
-        if let Some(turn) = state.turn.as_mut().filter(|turn| turn.worker == worker) {
-            turn.bytes = turn.bytes.max(bytes);
-            return Ok(());
-        } else if bytes <= state.allowance {
-            return Ok(());
+        if state.needs_turn(need) && state.turn.as_ref().is_none_or(|turn| turn.worker != worker) {
+            state.waiting.insert(cluster);
+            let must_wait = |state: &mut State| {
+                let is_next = state.turn.is_none() && state.waiting.first() == Some(&cluster);
+                cluster < state.first_fault && state.needs_turn(need) && !is_next
+            };
+            state = self.changed.wait_while(state, must_wait).unwrap_or_else(PoisonError::into_inner);
+            state.waiting.remove(&cluster);
+            self.changed.notify_all();
+            if cluster >= state.first_fault {
+                return Err(Refusal::Unwanted);
+            }
         }
-        state.waiting.insert(cluster);
-        let must_wait = |state: &mut State| {
-            let is_next = state.turn.is_none() && state.waiting.first() == Some(&cluster);
-            cluster < state.first_fault && bytes > state.allowance && !is_next
-        };
-        let mut state = self.changed.wait_while(state, must_wait).unwrap_or_else(PoisonError::into_inner);
-        state.waiting.remove(&cluster);
-        self.changed.notify_all();
-        if cluster >= state.first_fault {
-            return Err(Unwanted);
-        } else if bytes > state.allowance {
-            state.turn = Some(Turn { worker, bytes });
-            self.leader.store(cluster, Relaxed);
+        if state.needs_turn(need) {
+            let was_leader = self.leader.swap(cluster, Relaxed) == cluster;
+            let held = state.turn.take().filter(|_| was_leader).map_or(0, |turn| turn.bytes);
+            state.turn = Some(Turn { worker, bytes: held.max(need.bytes) });
+        }
+        if need.bytes > state.allowance {
+            state.at_stake += need.new;
+            if state.at_stake > Self::FREE_BYTES + limits::CALL_BYTES {
+                return Err(Refusal::NoRoom);
+            }
         }
         Ok(())
     }
 
-    /// A cluster has ended well. If the turn was its own, so deep a recursion is seen to end, and all may go that far.
     #[inline(always)]
-    pub(super) fn finish(&self, cluster: u64) {
-        if self.leader.load(Relaxed) == cluster {
-            self.end_turn(|state, turn| state.allowance = state.allowance.max(2 * turn.bytes));
-        }
+    pub(super) fn is_led_by(&self, cluster: u64) -> bool {
+        self.leader.load(Relaxed) == cluster
+    }
+
+    /// The leader is out of its recursion. One so deep is seen to end, so all may go that far.
+    pub(super) fn come_back(&self) {
+        self.end_turn(|state, turn| {
+            state.allowance = state.allowance.max(2 * turn.bytes);
+            state.at_stake = state.at_stake.min(Self::FREE_BYTES);
+        });
+    }
+
+    /// This worker has dropped its clusters, and so their memory.
+    pub(super) fn give_up(&self) {
+        self.end_turn(|state, _| state.at_stake = state.at_stake.min(Self::FREE_BYTES));
+    }
+
+    /// Lets another worker have the turn, if it is this one's. What its clusters hold stays at stake.
+    pub(super) fn make_way(&self) {
+        self.end_turn(|_, _| {});
     }
 
     /// A cluster has faulted, so later ones needn't go on.
@@ -97,13 +140,11 @@ impl Descent {
         self.changed.notify_all();
     }
 
-    /// Lets another worker have the turn, if it is this one's.
-    pub(super) fn make_way(&self) {
-        self.end_turn(|_, _| {});
-    }
-
     #[cold]
     fn end_turn(&self, learn: impl FnOnce(&mut State, Turn)) {
+        if self.is_led_by(Self::NOBODY) {
+            return;
+        }
         let mut state = self.state();
         if let Some(turn) = state.turn.take_if(|turn| turn.worker == thread::current().id()) {
             self.leader.store(Self::NOBODY, Relaxed);
@@ -117,13 +158,23 @@ impl Descent {
 mod tests {
     use super::*;
 
-    /// Gives cluster 5 the turn, has `event` happen while 3 and 7 wait, and gives their answers.
-    fn answers(event: impl FnOnce(&Descent)) -> [Result<(), Unwanted>; 2] {
+    fn mebibytes(count: usize) -> Need {
+        Need { bytes: count << 20, new: count << 20 }
+    }
+
+    /// Gives cluster 5 the turn with 400 MiB, has `event` happen while 3 and 7 wait for 450, and gives their answers.
+    fn answers(event: impl FnOnce(&Descent)) -> [Result<(), Refusal>; 2] {
         let descent = Descent::default();
-        assert_eq!(descent.wait_for_turn(5, 100), Ok(()));
+        assert_eq!(descent.wait_for_turn(5, mebibytes(400)), Ok(()));
         thread::scope(|scope| {
             let descent = &descent;
-            let waiters = [3, 7].map(|cluster| scope.spawn(move || descent.wait_for_turn(cluster, 150)));
+            let waiters = [3, 7].map(|cluster| {
+                scope.spawn(move || {
+                    let answer = descent.wait_for_turn(cluster, mebibytes(450));
+                    descent.make_way();
+                    answer
+                })
+            });
             while descent.state().waiting.len() < 2 {
                 thread::yield_now();
             }
@@ -134,15 +185,20 @@ mod tests {
 
     #[test]
     fn all_may_follow_a_cluster_that_came_back() {
-        assert_eq!(answers(|descent| descent.finish(5)), [Ok(()), Ok(())]);
+        assert_eq!(answers(Descent::come_back), [Ok(()), Ok(())]);
     }
 
     #[test]
     fn after_a_fault_only_earlier_clusters_go_on() {
         let fault = |descent: &Descent| {
             descent.fail(5);
-            descent.make_way();
+            descent.give_up();
         };
-        assert_eq!(answers(fault), [Ok(()), Err(Unwanted)]);
+        assert_eq!(answers(fault), [Ok(()), Err(Refusal::Unwanted)]);
+    }
+
+    #[test]
+    fn clusters_that_wait_for_one_another_share_the_limit() {
+        assert_eq!(answers(Descent::make_way), [Err(Refusal::NoRoom), Err(Refusal::NoRoom)]);
     }
 }

@@ -4,6 +4,7 @@
 use std::cmp::Ordering;
 use std::ops::Index;
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::lanes::{Mask, RegisterFile};
@@ -31,6 +32,8 @@ pub(super) struct Frames {
     /// By function.
     idle: Vec<Vec<FrameId>>,
     pub register_bytes: usize,
+    /// The most, with its stacks, that the gang has told the launch's `Descent` of.
+    pub bytes_asked_for: usize,
 }
 
 impl Frames {
@@ -122,6 +125,12 @@ impl Frames {
     /// Whether a frame's function is among its own callers.
     pub(super) fn is_recursive(&self, id: FrameId) -> bool {
         self.callers(id).any(|(caller, _)| self[caller].function == self[id].function)
+    }
+
+    /// Whether a frame is recursive, or was called from one that is.
+    pub(super) fn is_in_recursion(&self, id: FrameId) -> bool {
+        let mut functions = FxHashSet::from_iter([self[id].function]);
+        self.callers(id).any(|(caller, _)| !functions.insert(self[caller].function))
     }
 
     pub(super) fn registers(&self) -> impl Iterator<Item = &RegisterFile> {

@@ -64,7 +64,6 @@ impl Grid<'_> {
         let mut queue = Queue::new(units, workers, self.program.polls);
         // A child has only what is left of its root's time.
         queue.started = self.family.lineage.parent.and(self.family.started).unwrap_or(queue.started);
-        self.descent.share_among(workers as usize * self.gangs_in_cluster());
         let mut yields = self.share_out(&queue, pool, generators, &mut forks);
         for forks in forks {
             generators

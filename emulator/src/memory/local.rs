@@ -61,7 +61,8 @@ impl LocalMemory {
         match &mut self.storage {
             Some(storage) if storage.len() >= needed => storage.bytes_mut()[used..needed].fill(self.filler),
             _ => {
-                let mut larger = Storage::new(needed.max(2 * used));
+                // Doubling would ask the host for twice the limit on calls.
+                let mut larger = Storage::new(needed.max(used + used / 4));
                 larger.bytes_mut()[..used].copy_from_slice(self.bytes());
                 if self.filler != 0 {
                     larger.bytes_mut()[used..needed].fill(self.filler);

@@ -146,6 +146,18 @@ fn blocks_meet_at_the_bottom_of_a_deep_recursion() {
     assert_eq!(bench.run(4, 1024)[0], 4096);
 }
 
+/// Together they hold more than blocks may that meet inside a recursion. The barrier makes each take many rounds.
+#[test]
+fn blocks_that_have_met_may_each_recurse_deeply() {
+    let function = ".func f(.reg .b32 n) { .local .b8 x[65536]; .reg .b32 r; .reg .pred p; st.local.u8 [x], 1; \
+        bar.sync 0; setp.ne.u32 p, n, 0; sub.u32 r, n, 1; @p call f, (r); ret; }";
+    let body =
+        "red.add.u32 [data], 1; SPIN: ld.volatile.u32 r0, [data]; setp.lt.u32 p, r0, 4096; @p bra SPIN;
+                call f, (4); red.add.u32 [data + 4], 1;";
+    let mut bench = Bench::with(function, body, |options| options.threads = 1);
+    assert_eq!(bench.run(8, 512)[1], 4096);
+}
+
 #[test]
 fn a_generator_that_panics_leaves_no_block_waiting() {
     struct Panics;

@@ -34,6 +34,8 @@ pub(super) struct Worker<'w, 'g> {
     queue: &'w Queue,
     bench: Workbench<'g>,
     running: Vec<Box<Cluster>>,
+    /// The one that the next round starts with.
+    first: usize,
     spare: Vec<Box<Cluster>>,
     /// Those that it has taken from the queue and not begun, and where the first of them lies.
     claimed: Range<u64>,
@@ -79,6 +81,7 @@ impl<'w, 'g> Worker<'w, 'g> {
             queue,
             bench,
             running,
+            first: 0,
             spare,
             claimed: 0..0,
             place,
@@ -156,13 +159,16 @@ impl<'w, 'g> Worker<'w, 'g> {
 
     #[inline(always)]
     fn round(&mut self, simd: impl Simd) -> Result<(), Failure> {
-        let (mut at, mut spun) = (0, false);
+        let (mut at, mut spun) = (std::mem::take(&mut self.first), false);
         while let Some(cluster) = self.running.get_mut(at) {
             let round = match cluster.round::<_, false>(simd, self.grid, &mut self.bench) {
                 Ok(round) => round,
                 Err(fault) => self.pause(simd, at, fault)?,
             };
             spun |= round == Round::Spun;
+            if self.grid.descent.is_led_by(self.running[at].index) && self.keeps_its_turn(at, round) {
+                return Ok(());
+            }
             if round == Round::Finished {
                 let mut cluster = if at + 1 == self.running.len() {
                     self.running.swap_remove(at)
@@ -170,7 +176,6 @@ impl<'w, 'g> Worker<'w, 'g> {
                     self.running.remove(at)
                 };
                 self.keep_printed(&mut cluster);
-                self.grid.descent.finish(cluster.index);
                 self.spare.push(cluster);
                 (self.spins, self.finished) = (0, self.finished + 1);
             } else {
@@ -178,6 +183,18 @@ impl<'w, 'g> Worker<'w, 'g> {
             }
         }
         if spun { self.spin() } else { Ok(()) }
+    }
+
+    /// Follows a round of the cluster whose turn it is to recurse. It runs alone until it is back, unless it spins.
+    #[cold]
+    fn keeps_its_turn(&mut self, at: usize, round: Round) -> bool {
+        if !self.running[at].is_in_recursion() {
+            self.grid.descent.come_back();
+        } else if round == Round::Ran {
+            self.first = at;
+            return true;
+        }
+        false
     }
 
     /// Has the debugger look at each pause in a cluster's round, until that is over or ends in a fault.
@@ -246,7 +263,7 @@ impl<'w, 'g> Worker<'w, 'g> {
             self.keep_printed(&mut cluster);
         }
         if self.running.len() < before {
-            self.grid.descent.make_way();
+            self.grid.descent.give_up();
         }
     }
 

@@ -21,6 +21,10 @@ impl Worker<'_, '_> {
         let progressed = std::mem::take(&mut self.bench.progressed);
         self.spins += if progressed { 1 } else { Self::IDLE_ROUND };
         self.progressed |= progressed;
+        // It may be waiting for a block that waits for its turn to go deeper.
+        if u64::from(self.spins) * running >= Self::PATIENCE.into() {
+            self.grid.descent.make_way();
+        }
         if self.spins < Self::PATIENCE && running >= share {
             return Ok(());
         }
@@ -30,8 +34,6 @@ impl Worker<'_, '_> {
             return Ok(());
         }
         self.spins = 0;
-        // It may be waiting for a block that waits for its turn to go deeper.
-        self.grid.descent.make_way();
         if self.queue.has_failed() {
             // They may be waiting for the block that faulted.
             self.abandon(0);
