@@ -41,6 +41,15 @@ fn the_size_of_a_file() {
 }
 
 #[test]
+fn an_array_that_is_cut_short_is_not_read() {
+    let folder = Folder::with(&["saxpy.ptx"]);
+    let header = "{'descr': '<f4', 'fortran_order': False, 'shape': (1000000000,), }\n";
+    folder.write("x.npy", [b"\x93NUMPY\x01\0", &[header.len() as u8, 0][..], header.as_bytes()].concat());
+    std::fs::File::options().write(true).open(folder.path("x.npy")).unwrap().set_len(3 << 30).unwrap();
+    refuses(&folder, "saxpy.ptx --arg 6 --arg 2 --arg x.npy --arg 0", 2, "the file is cut short");
+}
+
+#[test]
 fn nesting() {
     let nested =
         |open: &str, inner, close: &str| format!("{}{inner}{}", open.repeat(DEEP), close.repeat(DEEP));

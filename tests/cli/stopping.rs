@@ -89,7 +89,7 @@ fn a_report_may_go_to_a_closed_pipe() {
 fn a_full_disk_is_an_error() {
     let folder = Folder::with(&["saxpy.ptx", "saxpy.toml"]);
     let full = || std::fs::OpenOptions::new().write(true).open("/dev/full").unwrap();
-    for arguments in ["inspect saxpy.ptx", "run saxpy.toml --trace -"] {
+    for arguments in ["inspect saxpy.ptx", "run saxpy.toml --trace -", "--help", "--version"] {
         let output = folder.command(arguments).stdout(full()).output().unwrap();
         Finished::new(output, 2).complains("No space left on device");
     }

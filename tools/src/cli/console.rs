@@ -37,7 +37,11 @@ impl Console {
         let Some(&last) = bytes.last().filter(|_| !self.stdout_failed) else { return };
         self.mid_line = last != b'\n';
         let mut stdout = io::stdout().lock();
-        if let Err(error) = stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        self.check_stdout(stdout.write_all(bytes).and_then(|()| stdout.flush()));
+    }
+
+    fn check_stdout(&mut self, written: io::Result<()>) {
+        if let Err(error) = written {
             self.stdout_failed = true;
             if error.kind() != io::ErrorKind::BrokenPipe {
                 self.fail(&Error::new(format!("can't write to standard output: {error}")));
@@ -72,8 +76,8 @@ impl Console {
 
     /// Shows the help, the version, or what is wrong with the arguments.
     pub(super) fn usage(&mut self, outcome: &clap::Error) {
-        _ = outcome.print();
-        self.status = if outcome.use_stderr() { UNUSABLE } else { 0 };
+        let written = outcome.print();
+        if outcome.use_stderr() { self.raise(UNUSABLE) } else { self.check_stdout(written) }
     }
 
     /// The run was given up, since nobody reads its trace any more.

@@ -1,7 +1,7 @@
 //! NumPy's `.npy` files: a short header in Python's syntax, then the elements.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Take};
 use std::path::Path;
 
 use super::{Array, ElementType, MAX_MEMORY_BYTES};
@@ -17,7 +17,7 @@ impl Array<'_> {
     /// If the file can't be read, is cut short, or holds anything but plain numbers.
     pub fn load(path: impl AsRef<Path>) -> Result<Array<'static>> {
         let path = path.as_ref();
-        File::open(path).and_then(read).map_err(|error| Error::reading(path, error))
+        File::open(path).and_then(with_length).and_then(read).map_err(|error| Error::reading(path, error))
     }
 
     /// Writes it as a one-dimensional `.npy` file. NumPy has no `bf16`, so that is saved as `uint16`.
@@ -53,7 +53,13 @@ struct Header {
     shape: Vec<u64>,
 }
 
-fn read(mut file: impl Read) -> io::Result<Array<'static>> {
+/// So that a file that is cut short is refused before it is read. A pipe has no length.
+fn with_length(file: File) -> io::Result<Take<File>> {
+    let metadata = file.metadata()?;
+    Ok(file.take(if metadata.is_file() { metadata.len() } else { u64::MAX }))
+}
+
+fn read(mut file: Take<impl Read>) -> io::Result<Array<'static>> {
     let Header { ty, big_endian, fortran_order, shape } = read_header(&mut file)?;
     let size = shape.iter().fold(ty.size() as u64, |size, &length| size.saturating_mul(length));
     if size > MAX_MEMORY_BYTES {
@@ -62,7 +68,7 @@ fn read(mut file: impl Read) -> io::Result<Array<'static>> {
             MAX_MEMORY_BYTES >> 30
         )));
     }
-    let mut bytes = read_part(&mut file, size)?;
+    let mut bytes = if size > file.limit() { Err(cut_short()) } else { read_part(&mut file, size) }?;
     if big_endian {
         bytes.chunks_exact_mut(ty.size()).for_each(<[u8]>::reverse);
     }
@@ -77,8 +83,12 @@ fn read_part(file: impl Read, size: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(size.min(1 << 26) as usize);
     match file.take(size).read_to_end(&mut bytes)? as u64 == size {
         true => Ok(bytes),
-        false => Err(io::Error::other("the file is cut short")),
+        false => Err(cut_short()),
     }
+}
+
+fn cut_short() -> io::Error {
+    io::Error::other("the file is cut short")
 }
 
 fn read_header(mut file: impl Read) -> io::Result<Header> {
@@ -145,6 +155,10 @@ fn to_c_order(fortran: &[u8], shape: &[u64], size: usize) -> Vec<u8> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn read(bytes: &[u8]) -> io::Result<Array<'static>> {
+        super::read(bytes.take(u64::MAX))
+    }
 
     fn file(descr: &str, fortran_order: &str, shape: &str, data: &[u8]) -> Vec<u8> {
         let header = format!("{{'descr': {descr}, 'fortran_order': {fortran_order}, 'shape': {shape}, }}\n");
