@@ -14,12 +14,15 @@ fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
     text.encode_utf16().flat_map(bytes).collect()
 }
 
-const WAYS: [(&str, Save); 10] = [
+const WAYS: [(&str, Save); 13] = [
+    ("UTF-8", |text| text.into()),
     ("CRLF", |text| crlf(text).into()),
     ("CR", |text| text.replace('\n', "\r").into()),
     ("byte-order mark", |text| format!("\u{feff}{text}").into()),
     ("PowerShell", |text| utf16(&format!("\u{feff}{}", crlf(text)), u16::to_le_bytes)),
     ("UTF-16BE", |text| utf16(&format!("\u{feff}{text}"), u16::to_be_bytes)),
+    ("cmd /u", |text| utf16(&crlf(text), u16::to_le_bytes)),
+    ("unmarked UTF-16BE", |text| utf16(text, u16::to_be_bytes)),
     ("Latin-1", |text| text.chars().map(|each| u8::try_from(each).unwrap()).collect()),
     ("C string", |text| format!("{text}\0").into()),
     ("printed C string", |text| format!("{text}\0\n").into()),
@@ -59,12 +62,7 @@ fn errors_quote_the_same_lines_of_ptx_and_source() {
     for (way, save) in WAYS {
         folder.write("k.ptx", save(&ptx));
         folder.write("k.cu", save(source));
-        let shown = if way == "Latin-1" {
-            clean.stderr.replace(['é', 'à'], "\u{fffd}")
-        } else {
-            clean.stderr.clone()
-        };
-        assert_eq!(folder.run(command, 1).stderr, shown, "{way}");
+        assert_eq!(folder.run(command, 1).stderr, clean.stderr, "{way}");
     }
 }
 
@@ -79,27 +77,30 @@ fn reports_compare_equal() {
 }
 
 #[test]
-fn an_update_keeps_the_text_and_crlf_or_is_refused() {
+fn an_update_keeps_the_text_crlf_and_latin_1() {
     let folder = Folder::with(&[]);
     let launch = "# café\nbuffers.a = { type = 'u8', len = 1 }\nlaunch = []\n";
     let updated = format!("{launch}\n[expect.a]\nvalues = [0]\n");
-    for (way, wanted) in
-        [("CRLF", crlf(&updated)), ("PowerShell", crlf(&updated)), ("byte-order mark", updated)]
-    {
+    for (way, kept) in [
+        ("CRLF", "CRLF"),
+        ("PowerShell", "CRLF"),
+        ("cmd /u", "CRLF"),
+        ("byte-order mark", "UTF-8"),
+        ("Latin-1", "Latin-1"),
+    ] {
         folder.write("a.toml", saved(way, launch));
         folder.run("a.toml --update-expect", 0);
-        assert_eq!(folder.read("a.toml"), wanted, "{way}");
+        assert_eq!(fs::read(folder.path("a.toml")).unwrap(), saved(kept, &updated), "{way}");
     }
-    folder.write("a.toml", saved("Latin-1", launch));
-    folder.run("a.toml --update-expect", 2).complains("its bytes that aren't UTF-8 would be lost");
-    assert_eq!(fs::read(folder.path("a.toml")).unwrap(), saved("Latin-1", launch));
 }
 
 #[test]
 fn expected_text_may_be_saved_in_any_way_but_every_line_and_space_counts() {
     let folder = Folder::with(&["hello.ptx", "hello.toml", "hello.txt"]);
     let text = folder.read("hello.txt");
-    for way in ["CRLF", "byte-order mark", "PowerShell", "UTF-16BE", "mixed line ends", "no last line end"] {
+    for way in
+        ["CRLF", "byte-order mark", "PowerShell", "cmd /u", "UTF-16BE", "mixed line ends", "no last line end"]
+    {
         folder.write("hello.txt", saved(way, &text));
         assert!(folder.run("hello.toml", 0).stdout.ends_with("expectations met: 1 of 1\n"), "{way}");
     }

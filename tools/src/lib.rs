@@ -30,6 +30,7 @@ mod atomic_file;
 pub mod cli;
 mod data;
 mod debugger;
+mod encoding;
 mod error;
 mod fault;
 mod guess;

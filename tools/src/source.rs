@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::parser::image;
-use crate::{Error, Result};
+use crate::{Error, Result, encoding};
 
 const MAX_TEXT_BYTES: u64 = 512 << 20;
 /// For a program or a library, most of which is machine code.
@@ -15,7 +15,7 @@ const MAX_IMAGE_BYTES: u64 = 2 << 30;
 /// Enough to tell one from the other.
 const MAGIC_BYTES: u64 = 16;
 
-/// A text with `\n` line ends. It was saved as UTF-8, or as UTF-16 with a byte-order mark; U+FFFD stands for other bytes.
+/// A text with `\n` line ends, however it was saved.
 #[derive(Debug)]
 pub(crate) struct Source {
     pub(crate) path: PathBuf,
@@ -31,9 +31,7 @@ pub(crate) struct Place {
 
 impl Source {
     pub(crate) fn new(path: impl Into<PathBuf>, contents: impl AsRef<[u8]>) -> Arc<Self> {
-        let (text, ..) = encoding_rs::UTF_8.decode(contents.as_ref());
-        let text = with_plain_line_ends(&text[..length_without_terminator(text.as_bytes())]);
-        Arc::new(Self { path: path.into(), text })
+        Arc::new(Self { path: path.into(), text: encoding::decode(contents.as_ref()) })
     }
 
     pub(crate) fn read(path: &Path) -> Result<Arc<Self>> {
@@ -77,19 +75,6 @@ impl Place {
     }
 }
 
-/// NVRTC gives PTX as a C string, which people save with its NUL, or print with a line end after that.
-pub(crate) fn length_without_terminator(text: &[u8]) -> usize {
-    let ending = text.iter().rev().take_while(|byte| b"\0\r\n".contains(byte)).count();
-    (text.len() - ending..text.len()).find(|&at| text[at] == 0).unwrap_or(text.len())
-}
-
-fn with_plain_line_ends(text: &str) -> String {
-    match text.contains('\r') {
-        true => text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n"),
-        false => text.to_owned(),
-    }
-}
-
 /// Whether the name ends in that extension, in capitals or not.
 pub(crate) fn has_extension(path: impl AsRef<Path>, extension: &str) -> bool {
     path.as_ref().extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
@@ -117,12 +102,4 @@ pub(crate) fn read_bounded(mut input: impl Read, stated: u64) -> io::Result<Vec<
         return Err(io::Error::other(format!("a {what} may hold {} MiB at most", limit >> 20)));
     }
     Ok(bytes)
-}
-
-#[test]
-fn a_nul_ends_the_text_only_at_its_end() {
-    for end in ["\0", "\0\0", "\0\n", "\0\r\n"] {
-        assert_eq!(Source::new("", format!("ret;\n{end}")).text, "ret;\n", "{end:?}");
-    }
-    assert_eq!(Source::new("", "a\0b\n\n").text, "a\0b\n\n");
 }

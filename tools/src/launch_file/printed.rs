@@ -1,14 +1,12 @@
 //! `expect_stdout`: the lines that the kernels print, in any order.
 
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::path::PathBuf;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
+use crate::Result;
+use crate::encoding::{length_without_terminator, marked_to_utf8, to_utf8};
 use crate::names::counted;
-use crate::source::{Place, length_without_terminator, read_file};
-use crate::{Error, Result};
+use crate::source::{Place, read_file};
 
 #[derive(Debug)]
 pub(super) struct ExpectedText {
@@ -20,14 +18,13 @@ impl ExpectedText {
     /// How `printed` differs from the file, if it does.
     pub(super) fn shortfall(&self, printed: &[u8]) -> Result<Option<String>> {
         let saved = read_file(&self.path).map_err(|error| error.at(&self.place))?;
-        let (printed, mut wanted) = (self.decoded(printed)?, self.decoded(&saved)?);
-        // A kernel may print a NUL, and then those in the file are meant.
-        if !printed.contains(&0) {
-            wanted.truncate(length_without_terminator(&wanted));
-        }
+        // They stay bytes, since a kernel may print any. If it prints a NUL, those in the file are meant.
+        let (printed, has_nul) = (marked_to_utf8(printed), printed.contains(&0));
+        let wanted = if has_nul { marked_to_utf8(&saved) } else { to_utf8(&saved) };
+        let wanted = &wanted[..if has_nul { wanted.len() } else { length_without_terminator(&wanted) }];
         // How many more times each line was printed than it is wanted.
         let mut surplus = BTreeMap::<&[u8], isize>::new();
-        for (text, step) in [(&printed, 1), (&wanted, -1)] {
+        for (text, step) in [(&*printed, 1), (wanted, -1)] {
             lines(text).for_each(|line| *surplus.entry(line).or_default() += step);
         }
         let side = |sign: isize, adjective: &str| {
@@ -39,15 +36,6 @@ impl ExpectedText {
         };
         let sides: Vec<_> = side(1, "unexpected").into_iter().chain(side(-1, "missing")).collect();
         Ok((!sides.is_empty()).then(|| sides.join("; ")))
-    }
-
-    /// Without a byte-order mark, and not in UTF-16. It stays bytes, since a kernel may print any, and two lines that
-    /// aren't UTF-8 must still differ.
-    fn decoded(&self, text: &[u8]) -> Result<Vec<u8>> {
-        let mut decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(text);
-        let mut bytes = Vec::new();
-        decoder.read_to_end(&mut bytes).map_err(|error| Error::reading(&self.path, error))?;
-        Ok(bytes)
     }
 }
 

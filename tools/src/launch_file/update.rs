@@ -11,7 +11,7 @@ use super::expect::{Expectation, Wanted, sha256};
 use super::node::{Node, parse_document};
 use crate::data::Number;
 use crate::source::{Source, read_file};
-use crate::{Array, AtomicFile, Error, Result, Run};
+use crate::{Array, AtomicFile, Error, Result, Run, encoding};
 
 /// A new expectation with more elements than this goes into a file of its own.
 const MAX_NEW_VALUES: usize = 16;
@@ -22,20 +22,14 @@ impl Run {
     /// changed. Those that are met stay as they are, and each output that has none gets one.
     ///
     /// # Errors
-    /// If the launch file on disk isn't the text that was run, or has bytes that aren't text, or a file can't be
-    /// written.
+    /// If the launch file on disk isn't the text that was run, or a file can't be written.
     pub fn update_expectations(&self) -> Result<Vec<String>> {
         let plan = self.plan();
         let source = plan.source.as_ref().ok_or_else(|| Error::new("there is no launch file to update"))?;
         let document = parse_document(source)?;
         let top = Node::new(source, &document);
-        let mut editor = Editor {
-            source,
-            line_end: line_end_on_disk(source)?,
-            top,
-            uses: file_uses(top),
-            edits: Vec::new(),
-        };
+        let mut editor =
+            Editor { source, saved: read_unchanged(source)?, top, uses: file_uses(top), edits: Vec::new() };
         let (mut changed, mut entries) = (Vec::new(), Vec::new());
 
         for expectation in &plan.expectations {
@@ -67,7 +61,7 @@ impl Run {
 
 struct Editor<'a> {
     source: &'a Arc<Source>,
-    line_end: &'static str,
+    saved: Vec<u8>,
     top: Node<'a>,
     /// How often the launch file names each array file. One that is named twice mustn't be overwritten.
     uses: FxHashMap<PathBuf, usize>,
@@ -169,28 +163,18 @@ impl Editor<'_> {
             return Ok(());
         }
         self.edits.sort_by_key(|(span, _)| span.start);
-        let (mut text, mut copied) = (String::new(), 0);
-        for (span, replacement) in &self.edits {
-            text.extend([&self.source.text[copied..span.start], replacement]);
-            copied = span.end;
-        }
-        text.push_str(&self.source.text[copied..]);
-        AtomicFile::create(&self.source.path)?.finish_with(&[text.replace('\n', self.line_end).as_bytes()])
+        AtomicFile::create(&self.source.path)?.finish_with(&[&encoding::edited(&self.saved, &self.edits)])
     }
 }
 
-/// Also checks that nothing is lost if `source` is written over its file.
-fn line_end_on_disk(source: &Source) -> Result<&'static str> {
+fn read_unchanged(source: &Source) -> Result<Vec<u8>> {
     let bytes = read_file(&source.path)?;
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    let refusal = |why| Error::new(format!("can't update {}: {why}", source.path.display()));
-    if Source::new("", &bytes).text != source.text {
-        return Err(refusal("it isn't the text that was run"));
+    match Source::new("", &bytes).text == source.text {
+        true => Ok(bytes),
+        false => {
+            Err(Error::new(format!("can't update {}: it isn't the text that was run", source.path.display())))
+        }
     }
-    if is_malformed {
-        return Err(refusal("its bytes that aren't UTF-8 would be lost").help("save it as UTF-8"));
-    }
-    Ok(if text.contains("\r\n") { "\r\n" } else { "\n" })
 }
 
 fn file_uses(top: Node<'_>) -> FxHashMap<PathBuf, usize> {
