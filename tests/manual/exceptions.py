@@ -8,6 +8,7 @@ ELSEWHERE = {
     "cargo install --locked --path .": (".ci/install", "cargo install --locked --path ."),
     "maturin build --release": (".ci/install", "maturin build"),
     "pip install .": (".ci/install", "pip install . "),
+    "cargo +nightly fuzz run TARGET -- -max_total_time=900 -timeout=20": (".ci/run", "cargo fuzz run"),
     "[package]": ("tests/cli/plugins/mod.rs", 'example("plugins.md", "toml")'),
     "use ptxemu_trace::plugin::Plugin;": ("tests/cli/plugins/mod.rs", 'example("plugins.md", "rust")'),
     "ptxemu ../ptxemu/ptx-samples/saxpy.ptx --plugin target/release/libsplits.so": (
@@ -30,12 +31,6 @@ STAND_INS = {
         "ptxemu exec -- sh -c 'cc -O2 -DLAUNCHES=100 benches/launches.c -lcuda && ./a.out'"
     ),
     "cargo run --example opcode_counts": 'cd "$REPOSITORY" && cargo run --example opcode_counts',
-}
-
-# Nothing runs these, for want of a tool that CI doesn't have.
-NOT_RUN = {
-    "cargo +nightly fuzz run TARGET -- -max_total_time=900 -timeout=20": "a nightly compiler and cargo-fuzz",
-    'local dap = require("dap")': "Neovim and nvim-dap",
 }
 
 # What a fragment leaves out, to go before it.

@@ -12,6 +12,7 @@ their reader to have. The binary is the one that PTXEMU names, by default target
 | `rust` | compiled as the body of `main`, and run |
 | `python` | run by pytest, after the page's earlier blocks |
 | `c` | saved under the name in its first line, which a command must use |
+| `lua` | an editor's settings, with which a sample must stop at a breakpoint |
 | `text`, or no language | a diagram, or a part of what the page's examples have printed or saved |
 
 In output, `...` stands for any text and a time for any time. `exceptions.py` has the few examples that go another way.
@@ -30,7 +31,8 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from exceptions import ELSEWHERE, NOT_RUN, PREAMBLES, QUERIES, STAND_INS
+from editor import stop_at
+from exceptions import ELSEWHERE, PREAMBLES, QUERIES, STAND_INS
 from pages import ROOT, Example, examples, files, pages
 
 PTXEMU = Path(os.environ.get("PTXEMU", ROOT / "target/debug/ptxemu")).resolve()
@@ -123,7 +125,7 @@ class Reader:
 
     def enter(self, line: str, folder: Path, typed: str = "") -> str:
         command, status = without_comment(line), re.search(r"  #.*\bstatus (\d+)", line)
-        if command in ELSEWHERE or command in NOT_RUN:
+        if command in ELSEWHERE:
             return ""
         if command.startswith("cd "):
             self.folder = (folder / command.removeprefix("cd ")).resolve(strict=True)
@@ -173,6 +175,10 @@ class Reader:
         assert any(name in line.split() for example in examples(self.page) for line in commands(example)), name
         (self.folder / name).write_text(text)
 
+    def lua(self, text: str) -> None:
+        frame = stop_at(text, self.checkout / "ptx-samples/saxpy.cu", 5, environment(self.checkout))
+        assert (frame["name"], frame["line"]) == ("saxpy", 5)
+
     def sql(self, _: str) -> None:
         assert self.page in (ROOT / QUERIES[self.page]).read_text()
 
@@ -186,7 +192,7 @@ def test_the_examples_work(page: str, checkout: Path) -> None:
     reader = Reader(page, checkout)
     reader.run("git checkout --quiet . && git clean -qfdx", checkout)
     for example in examples(page):
-        if commands(example) or example.first_line not in ELSEWHERE | NOT_RUN:
+        if commands(example) or example.first_line not in ELSEWHERE:
             assert hasattr(reader, example.language), f"nothing runs a block of {example.language}"
             preamble = PREAMBLES.get(example.first_line)
             getattr(reader, example.language)(f"{preamble}\n{example.text}" if preamble else example.text)
@@ -200,4 +206,4 @@ def test_what_is_left_to_other_files_is_in_them() -> None:
 def test_every_exception_is_still_needed() -> None:
     found = [example for page in pages() for example in examples(page)]
     keys = {example.first_line for example in found} | {without_comment(line) for each in found for line in commands(each)}
-    assert {*ELSEWHERE, *STAND_INS, *NOT_RUN, *PREAMBLES} - keys == set()
+    assert {*ELSEWHERE, *STAND_INS, *PREAMBLES} - keys == set()
