@@ -178,6 +178,13 @@ fn shapes_are_checked_before_buffers_are_filled() {
     refuses(&folder, "run k.toml", 2, "a block of 1056 threads is over the limit of 1024");
 }
 
+#[test]
+fn a_thread_may_have_all_of_its_local_memory() {
+    let using = |bytes: u32| kernel(&format!(".local .b8 x[{bytes}]; st.local.u8 [x + {}], 1;", bytes - 1));
+    Folder::with_kernel(&using(512 << 10)).run(&format!("k.ptx {ONE_THREAD}"), 0);
+    refuses_module(&using((512 << 10) + 1), ONE_THREAD, 1, "over the limit of 512 KiB");
+}
+
 /// A kernel that never stops calling, with these statements before and after each call.
 fn recursion(before: &str, after: &str) -> String {
     let function = format!(".func f() {{ .reg .b32 v<300>; {before} bar.sync 0; call f; {after} ret; }}");

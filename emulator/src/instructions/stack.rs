@@ -5,6 +5,7 @@ use ptxemu_parser::ir::Type;
 use super::basic::{add_constant, resize_unsigned};
 use crate::execute::{Stop, scalar};
 use crate::lower::{Decoded, Decoder, Effect, Value, refuse};
+use crate::memory::LocalMemory;
 use crate::{FaultKind, limits};
 
 const ADDRESSES: &[Type] = &[Type::U32, Type::U64];
@@ -44,7 +45,7 @@ fn reserve(d: &mut Decoder<'_, '_>, top: Value) {
                 .min_by_key(|&(top, _)| std::cmp::Reverse(top)),
         };
         let (top, lane) = deepest.unwrap_or_default();
-        if top > limits::LOCAL_BYTES.into() {
+        if top > (LocalMemory::FLOOR + limits::LOCAL_BYTES).into() {
             let message =
                 format!("the thread's stack is over the limit of {} KiB", limits::LOCAL_BYTES >> 10);
             return Err(Stop::new(FaultKind::StackOverflow, lane, message));
