@@ -42,9 +42,7 @@ class Argument:
 
     def push_array(self, name: str, array: NDArray[Any]) -> None:
         offset = self.push(bytes(_ADDRESS_BYTES), _ADDRESS_BYTES)
-        # The greatest power of two that divides an element's size.
-        alignment = array.itemsize & -array.itemsize or 1
-        self.pointers.append(Pointer(name, offset, bytes_of(name, array), alignment))
+        self.pointers.append(Pointer(name, offset, bytes_of(name, array), array.dtype))
 
 
 def pack(kernel: str, parameters: list[_native.Parameter], values: Sequence[object]) -> list[Argument]:
@@ -77,7 +75,6 @@ def _argument(name: str, parameter: _native.Parameter, value: object) -> Argumen
         if size != _ADDRESS_BYTES or parameter.used_as:
             raise InputError(f"{name} is an array, and its parameter is {declared}, not a pointer")
         argument.push_array(name, value)
-        _check_pointee(name, value.dtype, parameter.pointee)
     elif isinstance(value, tuple):
         _push_fields(argument, name, value, size)
     elif value is None and size == _ADDRESS_BYTES:
@@ -90,6 +87,9 @@ def _argument(name: str, parameter: _native.Parameter, value: object) -> Argumen
         raise InputError(f"{name} ({declared}) takes a NumPy array, a number, bytes or a tuple, not {type(value).__name__}")
     if len(argument.data) != size:
         raise InputError(f"{name} has {len(argument.data)} bytes, and its parameter ({declared}) has {size}")
+    for pointer in argument.pointers:
+        if pointer.offset in parameter.pointees:
+            _check_pointee(pointer, *parameter.pointees[pointer.offset])
     return argument
 
 
@@ -139,17 +139,15 @@ def _bf16(value: Any) -> bytes:
     return struct.pack("<H", half)
 
 
-def _check_pointee(name: str, dtype: np.dtype[Any], pointee: str | None) -> None:
-    """Catches the types that NumPy picks by default. PTX states no element types, so `pointee` is inferred."""
-    if pointee is None or dtype.kind not in "fi":
+def _check_pointee(pointer: Pointer, pointee: str, mistakes: list[str]) -> None:
+    """PTX states no element types, so `pointee` is inferred."""
+    if all(pointer.dtype != DTYPES[each] for each in mistakes):
         return
-    wide = dtype.itemsize == 8 and DTYPES[pointee].itemsize < 8
     message = (
-        f"{name} holds {dtype}, and the kernel takes its elements for {pointee}: "
+        f"{pointer.name} holds {pointer.dtype}, and the kernel takes its elements for {pointee}: "
         "convert it with `astype`, or, if that is meant, pass `view(numpy.uint8)` of it"
     )
-    if pointee[0] in "fb" and (wide or (pointee == "f64" and dtype == np.float32)):
+    if pointee[0] in "fb":
         raise InputError(message)
-    if wide:
-        # A compiler may load only the low half of a wide integer.
-        warnings.warn(message, stacklevel=5)
+    # A compiler may load only the low half of a wide integer.
+    warnings.warn(message, stacklevel=5)

@@ -24,7 +24,7 @@ class Pointer:
     offset: int
     """Where in the argument."""
     data: NDArray[np.uint8]
-    alignment: int
+    dtype: np.dtype[Any]
     address: int = 0
     """Set while it is on the device."""
 
@@ -32,12 +32,18 @@ class Pointer:
     def start(self) -> int:
         return self.data.ctypes.data
 
+    @property
+    def alignment(self) -> int:
+        """The greatest power of two that divides an element's size."""
+        return self.dtype.itemsize & -self.dtype.itemsize or 1
+
 
 def check_elements(name: str, dtype: np.dtype[Any]) -> None:
     """Refuses elements whose bytes would mean something else to a kernel."""
     if dtype.hasobject or dtype.kind in "UT":
         raise InputError(f"{name} holds {dtype.name}, not numbers")
-    if not dtype.isnative:
+    # `isnative` overlooks the fields that are arrays.
+    if dtype != dtype.newbyteorder("="):
         raise InputError(f"{name} is big-endian: convert it with `astype(array.dtype.newbyteorder('='))`")
 
 

@@ -35,7 +35,7 @@ class TraceGenerator:
         """Every thread of a block has exited."""
 
     def end_launch(self) -> None:
-        """The launch has finished or faulted."""
+        """The launch has finished, faulted, or been stopped by an exception."""
 
 
 def hooks(generator: TraceGenerator) -> dict[str, Callable[..., object] | None]:

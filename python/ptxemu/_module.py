@@ -6,7 +6,9 @@ NumPy is imported only where it is used, so that the command line starts without
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, SupportsIndex, Unpack, final
 
 from ptxemu import _native, _report
@@ -25,6 +27,7 @@ class Module:
 
     def __init__(self, device: _native.Device) -> None:
         self._device = device
+        self._lock = threading.Lock()
         self._signatures: dict[str | None, tuple[str, list[_native.Parameter]]] = {}
 
     @property
@@ -57,11 +60,12 @@ class Module:
             "shared": whole("`shared`", shared, 0, 2**32 - 1),
             "cooperative": bool(cooperative),
         }
-        checked = settings(options)
+        checked = settings(options, "kernel", "args", *shape)
         if kernel not in self._signatures:
             self._signatures[kernel] = self._device.signature(kernel)
         arguments = _arguments.pack(*self._signatures[kernel], args)
-        with _arrays.on_device(self._device, [each for argument in arguments for each in argument.pointers]):
+        pointers = [each for argument in arguments for each in argument.pointers]
+        with self._turn(), _arrays.on_device(self._device, pointers):
             seen = self._device.launch(kernel, shape, [argument.resolved() for argument in arguments], checked)
             return _report.read(seen, {})
 
@@ -75,7 +79,8 @@ class Module:
         if dtype.itemsize == 0 or size % dtype.itemsize:
             raise InputError(f"`{variable}` has {size} bytes, which is no whole number of {dtype}")
         array = np.empty(size // dtype.itemsize, dtype)
-        self._device.read(address, _arrays.bytes_of(f"`{variable}`", array))
+        with self._turn():
+            self._device.read(address, _arrays.bytes_of(f"`{variable}`", array))
         return array
 
     def write(self, variable: str, value: NDArray[Any] | bytes) -> None:
@@ -87,7 +92,16 @@ class Module:
             raise InputError(f"`{variable}` takes a NumPy array, a NumPy scalar or bytes, not {type(value).__name__}")
         if len(data) > size:
             raise InputError(f"`{variable}` has {size} bytes, too few for {len(data)}")
-        self._device.write(address, data)
+        with self._turn():
+            self._device.write(address, data)
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Has the device to itself, so that no other thread's copies come between a launch and its own."""
+        if _native.is_in_launch() and self._lock.locked():
+            raise InputError("a generator can't use a module while that is running")
+        with self._lock:
+            yield
 
 
 def load(path: str | os.PathLike[str]) -> Module:

@@ -14,6 +14,7 @@ __all__ = [
     "Parameter",
     "WarpPaths",
     "check_name",
+    "is_in_launch",
     "main",
     "run",
 ]
@@ -98,7 +99,7 @@ class Parameter:
     @property
     def used_as(self) -> str | None: ...
     @property
-    def pointee(self) -> str | None: ...
+    def pointees(self) -> dict[int, tuple[str, list[str]]]: ...
 
 @final
 class Device:
@@ -117,5 +118,6 @@ class Device:
 def run(
     path: str | os.PathLike[str], settings: dict[str, object]
 ) -> tuple[str, list[tuple[str, str, bytearray]], list[str]]: ...
+def is_in_launch() -> bool: ...
 def main(arguments: Sequence[str]) -> int: ...
 def check_name(what: str, written: str, known: list[str]) -> None: ...

@@ -14,29 +14,29 @@ class Options(TypedDict, total=False):
 
     analyze: str | Iterable[str] | None
     check: str | Iterable[str] | None
-    generators: Iterable[TraceGenerator | _native.WarpPaths]
+    generators: Iterable[TraceGenerator | _native.WarpPaths] | None
     threads: int | None
     timeout: float | None
-    reconverge: Literal["frontier", "ipdom", "barrier"]
+    reconverge: Literal["frontier", "ipdom", "barrier"] | None
     schedule: int | None
     poison: bool
 
 
-def settings(options: Options) -> dict[str, object]:
-    """The options, checked and completed."""
+def settings(options: Options, *own: str) -> dict[str, object]:
+    """The options, checked and completed. `own` has the caller's other keywords, which an unknown one may stand for."""
     for name in options:
-        _native.check_name("option", name, list(Options.__annotations__))
+        _native.check_name("option", name, [*own, *Options.__annotations__])
     threads, timeout, schedule = options.get("threads"), options.get("timeout"), options.get("schedule")
     if timeout is not None and not 0 < timeout <= 1e9:
         raise InputError(f"`timeout` must be above 0 and at most 1e9 seconds, not {timeout}")
-    generators = list(options.get("generators", ()))
+    generators = list(options.get("generators") or ())
     for generator in generators:
         if not isinstance(generator, TraceGenerator | _native.WarpPaths):
             raise InputError(f"a generator must be an instance of TraceGenerator or WarpPaths, not {generator!r}")
     return {
         "threads": 0 if threads is None else whole("`threads`", threads, 1, 1024),
         "timeout": timeout,
-        "reconverge": options.get("reconverge", "frontier"),
+        "reconverge": options.get("reconverge") or "frontier",
         "schedule": None if schedule is None else whole("`schedule`", schedule, 0, 2**64 - 1),
         "poison": bool(options.get("poison")),
         "analyze": _names(options.get("analyze")),

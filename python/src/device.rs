@@ -1,8 +1,8 @@
 //! A device with the modules of one file on it. The package builds `Module` on this.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ptxemu::cli::front;
 use ptxemu::emulator::{self, Launch, LoadedModule};
@@ -14,7 +14,6 @@ use pyo3::types::PyBytes;
 
 use crate::input_error;
 use crate::observers::{Settings, observe};
-use crate::supervise::is_in_launch;
 
 #[pyclass(frozen)]
 pub(crate) struct Device {
@@ -42,8 +41,8 @@ pub(crate) struct Parameter {
     size: u64,
     /// The type of float that the kernel's code takes it for.
     used_as: Option<&'static str>,
-    /// The type of the elements that the code takes it to point to.
-    pointee: Option<&'static str>,
+    /// By offset, the type that the code takes an address in it to point to, and those that are given for it by mistake.
+    pointees: BTreeMap<u64, (&'static str, Vec<&'static str>)>,
 }
 
 #[pymethods]
@@ -73,12 +72,14 @@ impl Device {
         let declared = kernel.function().parameters.iter().map(|&id| &ptx.module()[id]);
         let parameters = declared.zip(front::meanings(kernel.code())).map(|(variable, meaning)| {
             let lengths: String = variable.dimensions.iter().map(|length| format!("[{length}]")).collect();
-            let [used_as, pointee] = [meaning.float, meaning.pointee].map(|ty| ty.map(|ty| ty.name()));
+            let pointee = |it: &front::Pointer| {
+                (it.offset, (it.element.name(), it.mistakes().iter().map(|ty| ty.name()).collect()))
+            };
             Parameter {
                 declared: format!(".{}{lengths}", variable.ty),
                 size: variable.size(),
-                used_as,
-                pointee,
+                used_as: meaning.float.map(|ty| ty.name()),
+                pointees: meaning.pointers.iter().map(pointee).collect(),
             }
         });
         Ok((demangle(&kernel.function().name), parameters.collect()))
@@ -106,21 +107,21 @@ impl Device {
         }
     }
 
-    fn allocate(&self, py: Python<'_>, name: &str, size: u64) -> PyResult<u64> {
-        self.lock(py)?.allocate(name, size).map_err(input_error)
+    fn allocate(&self, name: &str, size: u64) -> PyResult<u64> {
+        self.lock().allocate(name, size).map_err(input_error)
     }
 
-    fn free(&self, py: Python<'_>, address: u64) -> PyResult<()> {
-        self.lock(py)?.free(address).map_err(input_error)
+    fn free(&self, address: u64) -> PyResult<()> {
+        self.lock().free(address).map_err(input_error)
     }
 
     fn write(&self, py: Python<'_>, address: u64, source: PyBuffer<u8>) -> PyResult<()> {
-        let mut device = self.lock(py)?;
+        let mut device = self.lock();
         source.copy_to_slice(py, device.bytes_mut(address, source.len_bytes() as u64).map_err(input_error)?)
     }
 
     fn read(&self, py: Python<'_>, address: u64, target: PyBuffer<u8>) -> PyResult<()> {
-        let device = self.lock(py)?;
+        let device = self.lock();
         target.copy_from_slice(py, device.bytes(address, target.len_bytes() as u64).map_err(input_error)?)
     }
 
@@ -139,7 +140,7 @@ impl Device {
         launch.shared_bytes = shape.shared;
         launch.cooperative = shape.cooperative;
         launch.arguments = arguments.iter().map(|bytes| bytes.as_bytes().to_vec()).collect();
-        let device = &mut *self.lock(py)?;
+        let device = &mut *self.lock();
         let observed = observe(py, settings, |observers| {
             device.set_options(observers.options.clone());
             let mut run = Run::on_device(std::mem::take(device), found, kernel, launch);
@@ -161,20 +162,8 @@ impl Device {
         Ok(((ptx, id), kernel.expect("every module is loaded with all its kernels")))
     }
 
-    /// Waits for another thread's launch without the GIL, which that launch's generators need.
-    fn lock(&self, py: Python<'_>) -> PyResult<MutexGuard<'_, emulator::Device>> {
-        loop {
-            match self.device.try_lock() {
-                Ok(device) => return Ok(device),
-                Err(TryLockError::Poisoned(poisoned)) => return Ok(poisoned.into_inner()),
-                Err(TryLockError::WouldBlock) if is_in_launch() => {
-                    return Err(input_error("a generator can't use a module while that is running"));
-                }
-                Err(TryLockError::WouldBlock) => {
-                    py.detach(|| std::thread::sleep(Duration::from_millis(1)));
-                    py.check_signals()?;
-                }
-            }
-        }
+    /// It never waits, since `Module` has its callers take turns.
+    fn lock(&self) -> MutexGuard<'_, emulator::Device> {
+        self.device.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

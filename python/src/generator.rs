@@ -6,7 +6,7 @@ use ptxemu::trace::{self, Dim3, Site, Subscription, TraceEvent, TraceGenerator, 
 use pyo3::prelude::*;
 
 use crate::events::{Event, Instruction, LaunchInfo, triple};
-use crate::supervise::Halt;
+use crate::supervise::{Halt, forget_interruption};
 
 type Hook = Option<Py<PyAny>>;
 
@@ -27,13 +27,15 @@ pub(crate) struct Hooks {
 pub(crate) struct Generator {
     hooks: Hooks,
     halt: Arc<Halt>,
+    /// Whether it has been told of a launch, and so is owed its end.
+    has_begun: bool,
     /// By PC, those that it subscribed to.
     wanted: Vec<Option<(Py<Instruction>, WantedOperands)>>,
 }
 
 impl Generator {
     pub(crate) fn new(hooks: Hooks, halt: Arc<Halt>) -> Self {
-        Self { hooks, halt, wanted: Vec::new() }
+        Self { hooks, halt, has_begun: false, wanted: Vec::new() }
     }
 
     /// Runs Python, unless the launch is being stopped.
@@ -77,6 +79,7 @@ impl Hooks {
 
 impl TraceGenerator for Generator {
     fn begin_launch(&mut self, launch: &trace::LaunchInfo) {
+        self.has_begun = self.halt.cause().is_none();
         let wanted = self.attempt(|py| {
             let launch = Py::new(py, LaunchInfo::new(py, launch)?)?;
             if let Some(hook) = &self.hooks.begin_launch {
@@ -115,8 +118,8 @@ impl TraceGenerator for Generator {
     }
 
     fn end_launch(&mut self) {
-        if let Some(hook) = &self.hooks.end_launch {
-            self.attempt(|py| hook.call0(py).map(drop));
-        }
+        let Some(hook) = self.hooks.end_launch.as_ref().filter(|_| self.has_begun) else { return };
+        let ended = Python::attach(|py| forget_interruption(py).and_then(|()| hook.call0(py).map(drop)));
+        ended.unwrap_or_else(|error| self.halt.raise(error));
     }
 }

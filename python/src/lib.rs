@@ -29,6 +29,8 @@ mod _native {
     use crate::launch_file::run;
     #[pymodule_export]
     use crate::observers::WarpPaths;
+    #[pymodule_export]
+    use crate::supervise::is_in_launch;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

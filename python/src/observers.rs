@@ -15,6 +15,8 @@ use crate::generator::{Generator, Hooks};
 use crate::input_error;
 use crate::supervise::Halt;
 
+const IN_USE: &str = "this WarpPaths is watching a launch already";
+
 /// A generator that draws the lanes with which each warp runs each basic block.
 #[pyclass(module = "ptxemu")]
 #[derive(Default)]
@@ -27,8 +29,8 @@ impl WarpPaths {
         Self::default()
     }
 
-    fn __str__(&self) -> String {
-        self.0.to_string()
+    fn __str__(this: &Bound<'_, Self>) -> PyResult<String> {
+        Ok(this.try_borrow().map_err(|_| input_error(IN_USE))?.0.to_string())
     }
 }
 
@@ -80,8 +82,11 @@ pub(crate) fn observe<T: Send>(
 ) -> PyResult<(Option<T>, String)> {
     let halt = Arc::<Halt>::default();
     let options = settings.options(&halt)?;
-    let mut lent =
-        settings.paths.iter().map(|each| Ok(each.try_borrow_mut()?)).collect::<PyResult<Vec<_>>>()?;
+    let mut lent = settings
+        .paths
+        .iter()
+        .map(|each| each.try_borrow_mut().map_err(|_| input_error(IN_USE)))
+        .collect::<PyResult<Vec<_>>>()?;
     let mut observers = Observers {
         options,
         halt: Arc::clone(&halt),

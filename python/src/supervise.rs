@@ -32,8 +32,20 @@ impl Halt {
 }
 
 /// Whether this is a generator's code that is running.
+#[pyfunction]
 pub(crate) fn is_in_launch() -> bool {
     thread::current().name() == Some(THREAD_NAME)
+}
+
+/// Takes back an interruption that was meant for a generator which has returned by itself.
+pub(crate) fn forget_interruption(py: Python<'_>) -> PyResult<()> {
+    // SAFETY: this thread is attached, and a null exception clears the pending one.
+    unsafe { pyo3::ffi::PyThreadState_SetAsyncExc(thread_identity(py)? as _, std::ptr::null_mut()) };
+    Ok(())
+}
+
+fn thread_identity(py: Python<'_>) -> PyResult<u64> {
+    py.import("_thread")?.call_method0("get_ident")?.extract()
 }
 
 /// Does the work on another thread, and halts it if a signal's handler raises an exception.
@@ -47,7 +59,7 @@ pub(crate) fn supervise<T: Send>(
         let _done = done;
         // Attaching once keeps the thread's Python state, which every callback would otherwise make anew.
         Python::attach(|py| {
-            _ = identity.set(py.import("threading")?.call_method0("get_ident")?.extract::<u64>()?);
+            _ = identity.set(thread_identity(py)?);
             Ok(py.detach(work))
         })
     };

@@ -66,6 +66,7 @@ def test_a_read_only_array_may_only_be_read():
         ((4, 1, np.ones(4), floats()), "arg2 holds float64, and the kernel takes its elements for f32"),
         ((4, 1, floats(), np.arange(4)), "arg3 holds int64"),
         ((4, 1, floats().astype(">f4"), floats()), "arg2 is big-endian"),
+        ((4, 1, np.zeros(1, [("a", ">f4", 4)]), floats()), "arg2 is big-endian"),
         ((4, 1, np.array([None]), floats()), "arg2 holds object"),
         ((4, 1, [1.0, 2.0], floats()), r"arg2 \(.u64\) takes a NumPy array, .* not list"),
         ((floats(), 1, floats(), floats()), "arg0 is an array, and its parameter is .u32, not a pointer"),
@@ -80,6 +81,23 @@ def test_a_read_only_array_may_only_be_read():
 def test_unusable_arguments_are_refused(args, complaint):
     with pytest.raises(ptxemu.InputError, match=complaint):
         saxpy(*args)
+
+
+def test_an_array_in_a_struct_is_checked_too():
+    doubler = module(
+        ".entry k(.param .align 8 .b8 s[16]) { .reg .f32 x; .reg .b64 at; ld.param.u64 at, [s + 8];"
+        "ld.global.f32 x, [at]; add.f32 x, x, x; st.global.f32 [at], x; }"
+    )
+    doubler.launch(grid=1, block=1, args=[(np.int32(0), x := np.ones(1, np.float32))])
+    assert x == 2
+    with pytest.raises(ptxemu.InputError, match="arg0_1 holds float64, and the kernel takes its elements for f32"):
+        doubler.launch(grid=1, block=1, args=[(np.int32(0), np.ones(1))])
+
+
+def test_a_misspelt_keyword_gets_the_nearest_and_none_is_the_default():
+    with pytest.raises(ptxemu.InputError, match="did you mean `shared`"):
+        sample("hello").launch(grid=1, block=1, shard=3)
+    assert sample("hello").launch(grid=1, block=1, generators=None, reconverge=None).printed
 
 
 def test_wide_integers_for_narrow_ones_get_a_warning():

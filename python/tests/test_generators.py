@@ -84,6 +84,28 @@ def test_an_exception_stops_the_launch_and_reaches_the_caller(method):
     assert spinner.launch("done", grid=1, block=1).launches[0].warp_instructions == 1
 
 
+def test_every_generator_that_began_is_ended_after_an_exception():
+    ended = []
+
+    class Closer(ptxemu.TraceGenerator):
+        def end_launch(self):
+            ended.append(self)
+
+    class Failing(Closer):
+        def begin_launch(self, launch):
+            raise ZeroDivisionError
+
+    generators = [Closer(), Failing(), Closer()]
+    with pytest.raises(ZeroDivisionError):
+        sample("hello").launch(grid=1, block=1, generators=generators)
+    assert ended == generators[:2]
+
+
+def test_warp_paths_watch_one_launch_at_a_time():
+    with pytest.raises(ptxemu.InputError, match="this WarpPaths is watching a launch already"):
+        sample("hello").launch(grid=1, block=1, generators=[ptxemu.WarpPaths()] * 2)
+
+
 def test_a_generator_cannot_use_the_module_that_it_watches():
     hello = sample("hello")
 

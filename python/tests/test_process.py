@@ -25,11 +25,14 @@ def with_ctrl_c():
 
 
 def test_python_goes_on_during_a_launch_and_ctrl_c_ends_it():
-    started = threading.Event()
+    started, ended = threading.Event(), threading.Event()
 
     class Starter(ptxemu.TraceGenerator):
         def begin_block(self, block):
             started.set()
+
+        def end_launch(self):
+            ended.set()
 
     def press() -> None:
         started.wait()
@@ -39,6 +42,7 @@ def test_python_goes_on_during_a_launch_and_ctrl_c_ends_it():
     with pytest.raises(KeyboardInterrupt) as caught:
         module(SPIN).launch(grid=1, block=32, generators=[Starter()], timeout=600)
     assert "threads 0-31" in caught.value.__notes__[0]
+    assert ended.is_set()
 
 
 def test_ctrl_c_ends_a_generator_that_is_stuck():
@@ -62,6 +66,13 @@ def test_threads_take_turns_on_one_module():
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(scaled, range(16))) == [512 * factor for factor in range(16)]
+
+
+def test_no_write_is_lost_when_threads_share_an_array():
+    saxpy, x, y = sample("saxpy"), np.ones(512, np.float32), np.zeros(512, np.float32)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: saxpy.launch(grid=2, block=256, args=[512, 1, x, y]), range(64)))
+    assert (y == 64).all()
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")

@@ -14,6 +14,70 @@ fn cuda_source_gets_the_command_that_compiles_it() {
 }
 
 #[test]
+fn cuda_source_is_known_without_its_extension() {
+    let folder = Folder::with(&["saxpy.cu"]);
+    folder.write("saxpy.txt", folder.read("saxpy.cu"));
+    let finished = folder.run("saxpy.txt", 2);
+    finished.complains("saxpy.txt is CUDA source, and ptxemu runs PTX");
+    finished.complains("nvcc -ptx -arch=sm_90 -lineinfo kernel.cu -o kernel.ptx\n");
+}
+
+#[test]
+fn a_launch_file_needs_a_path() {
+    Folder::with(&[]).run("run -", 2).complains("a launch file can't come on standard input");
+}
+
+#[test]
+fn no_output_takes_the_place_of_an_input_or_of_another() {
+    let names = ["hello.ptx", "hello.toml", "hello.txt"];
+    let folder = Folder::with(&names);
+    folder.write("app", folder.read("hello.ptx"));
+    let contents = || ["app"].iter().chain(&names).map(|name| folder.read(name)).collect::<Vec<_>>();
+    let before = contents();
+    for (arguments, words) in [
+        ("hello.ptx --report hello.ptx", "--report would overwrite the input hello.ptx"),
+        ("hello.ptx --html ./hello.toml", "--html would overwrite the input ./hello.toml"),
+        ("run missing.toml --timeline hello.ptx", "--timeline would overwrite the input hello.ptx"),
+        ("run hello.toml --trace hello.txt", "--trace would overwrite the input hello.txt"),
+        ("app --lcov app", "--lcov would overwrite the input app"),
+        #[cfg(has_exec)]
+        ("exec --report app -- ./app", "--report would overwrite the input app"),
+        ("hello.ptx --report x.json --timeline ./x.json", "--report and --timeline both name ./x.json"),
+    ] {
+        folder.run(arguments, 2).complains(words);
+        assert_eq!(contents(), before, "{arguments}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_dash_is_standard_output_for_a_report_too() {
+    let folder = Folder::with(&["saxpy.ptx", "saxpy.toml"]);
+    let report = folder.run("saxpy.ptx -q --report - --html /dev/null --timeline /dev/null", 0).stdout;
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&report).unwrap()["launches"][0]["kernel"], "saxpy");
+}
+
+#[test]
+fn arguments_of_another_type_are_questioned() {
+    let folder = Folder::with_kernel(
+        ".entry k(.param .u32 n, .param .b32 a, .param .align 8 .b8 s[16]) { .reg .b32 r<3>; .reg .b64 at;
+         ld.param.u32 r0, [n]; ld.param.b32 r1, [a]; ld.param.u64 at, [s + 8];
+         cvt.rn.f32.u32 r2, r0; mul.f32 r2, r2, r1; st.global.f32 [at], r2; }",
+    );
+    let notes = |n, a, buffer| {
+        let arguments = format!(r#"--arg {n} --arg {a} --arg ["u64:0","{buffer}"]"#);
+        folder.run(&format!("k.ptx --grid 1 --block 1 {arguments}"), 0)
+    };
+    assert_eq!(notes("3", "2.0", "f32[1]").stderr, "");
+    assert_eq!(notes("f32:3", "0", "u8[4]").stderr, "");
+    let all = notes("1e3", "2", "f64[1]");
+    all.complains("note: arg0 is passed as the bits of a float, and its parameter is .u32");
+    all.complains("note: arg1 is passed as the bits of an integer, and the kernel takes it for f32");
+    all.complains("write f32:2");
+    all.complains("note: arg2_1 holds f64, and the kernel takes its elements for f32");
+}
+
+#[test]
 fn the_command_is_safe_to_paste() {
     let (folder, name) = (Folder::with(&[]), "-it's a; b.cu");
     folder.write(name, "__global__ void k() {}");

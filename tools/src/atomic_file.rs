@@ -26,19 +26,15 @@ impl AtomicFile {
     }
 
     fn open(path: &Path) -> io::Result<Self> {
-        let existing = fs::metadata(path).ok();
-        // `/dev/stdout` looks like a plain file when the shell has redirected it to one.
-        let stream = path.parent().is_some_and(|parent| parent == Path::new("/dev") || parent == "/dev/fd");
-        if existing.as_ref().is_some_and(|existing| stream || !existing.is_file()) {
+        let Some(target) = destination(path)? else {
             let file = OpenOptions::new().append(true).open(path)?;
             return Ok(Self { file, path: path.to_owned(), pending: None });
-        }
-        let target = if existing.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
+        };
         let folder = target.parent().ok_or(io::ErrorKind::InvalidInput)?;
         // Opened by hand, since the library's own files are private to their owner.
         let new_file = |path: &Path| File::create_new(path);
         let (file, temporary) = tempfile::Builder::new().make_in(folder, new_file)?.into_parts();
-        if let Some(existing) = existing {
+        if let Ok(existing) = fs::metadata(&target) {
             file.set_permissions(existing.permissions())?;
         }
         Ok(Self { file, path: path.to_owned(), pending: Some((temporary, target)) })
@@ -67,6 +63,25 @@ impl AtomicFile {
     }
 }
 
+/// The file that writing to `path` makes or replaces, once links are followed. `None` for a pipe or a device.
+pub(crate) fn destination(path: &Path) -> io::Result<Option<PathBuf>> {
+    // `/dev/stdout` looks like a plain file when the shell has redirected it to one.
+    let stream = path.parent().is_some_and(|parent| parent == Path::new("/dev") || parent == "/dev/fd");
+    match fs::metadata(path) {
+        Ok(existing) if stream || !existing.is_file() => Ok(None),
+        Ok(_) => fs::canonicalize(path).map(Some),
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+        Err(error) => {
+            let path = std::path::absolute(path)?;
+            let (folder, name) = path.parent().zip(path.file_name()).ok_or(error)?;
+            match fs::read_link(&path) {
+                Ok(link) => destination(&folder.join(link)),
+                Err(_) => Ok(Some(fs::canonicalize(folder)?.join(name))),
+            }
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -91,10 +106,11 @@ mod tests {
     fn a_link_stays_a_link() {
         let folder = tempfile::tempdir().unwrap();
         let (real, link) = (folder.path().join("real"), folder.path().join("link"));
-        fs::write(&real, "old").unwrap();
-        std::os::unix::fs::symlink(&real, &link).unwrap();
-        AtomicFile::create(&link).unwrap().finish_with(&[b"new"]).unwrap();
-        assert!(link.is_symlink());
-        assert_eq!(fs::read(real).unwrap(), b"new");
+        std::os::unix::fs::symlink("real", &link).unwrap();
+        for contents in [b"first", b"again"] {
+            AtomicFile::create(&link).unwrap().finish_with(&[contents]).unwrap();
+            assert!(link.is_symlink());
+            assert_eq!(fs::read(&real).unwrap(), contents);
+        }
     }
 }

@@ -136,19 +136,22 @@ fn mistaken_file(Source { path, text, .. }: &Source) -> Option<Error> {
     if text.trim_start().starts_with("Fatbin ") {
         return Some(is("a listing by cuobjdump, not PTX").help("give ptxemu the file that was listed"));
     }
-    cuda_source(path)
+    let is_cuda = text.contains("__global__") && !text.contains(".version");
+    cuda_source(path).or_else(|| is_cuda.then(|| needs_compiling(path, Path::new("kernel.cu"))))
 }
 
 /// The error for a `.cu` file, with the command that makes its PTX.
 pub(crate) fn cuda_source(path: &Path) -> Option<Error> {
+    has_extension(path, "cu").then(|| needs_compiling(path, path))
+}
+
+fn needs_compiling(input: &Path, saved_as: &Path) -> Error {
     // A name that starts with a dash would be taken for an option.
     let word = |path: &Path| match path.to_string_lossy() {
         name if name.starts_with('-') => shell_word(&format!("./{name}")),
         name => shell_word(&name),
     };
-    has_extension(path, "cu").then(|| {
-        let (source, ptx) = (word(path), word(&path.with_extension("ptx")));
-        Error::new(format!("{} is CUDA source, and ptxemu runs PTX", path.display()))
-            .help(format!("compile it first: nvcc -ptx -arch=sm_90 -lineinfo {source} -o {ptx}"))
-    })
+    let (source, ptx) = (word(saved_as), word(&saved_as.with_extension("ptx")));
+    Error::new(format!("{} is CUDA source, and ptxemu runs PTX", input.display()))
+        .help(format!("compile it first: nvcc -ptx -arch=sm_90 -lineinfo {source} -o {ptx}"))
 }

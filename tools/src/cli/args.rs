@@ -11,8 +11,8 @@ use crate::{Flags, Options, Policy, Result, Run};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::analyzers::{AnalyzerArgs, Choice};
-use super::checkers;
 use super::trace_file::TraceArgs;
+use super::{checkers, outputs};
 
 /// Run, trace and profile CUDA kernels on a CPU
 #[derive(Parser)]
@@ -125,13 +125,13 @@ pub(super) struct RunOptions {
     #[arg(long, value_name = "FIRST[-LAST]", conflicts_with = "update_expect")]
     pub(super) blocks: Option<Numbers>,
     /// Write a JSON report, even if the run fails
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = outputs::path())]
     pub(super) report: Option<PathBuf>,
     /// Write the report as one self-contained web page, even if the run fails
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = outputs::path())]
     pub(super) html: Option<PathBuf>,
     /// Write launches, copies and ranges for Perfetto, even if the run fails
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = outputs::path())]
     pub(super) timeline: Option<PathBuf>,
     /// Watch only the launches inside an NVTX range; may be repeated
     #[arg(long, value_name = "[DOMAIN@]MESSAGE")]

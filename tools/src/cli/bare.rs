@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::emulator::FaultKind;
+use crate::guess::doubts;
 use crate::modules::{cuda_source, numbered};
 use crate::source::has_extension;
 use crate::{Error, Flags, Guess, LaunchFile, Ptx, Result};
@@ -61,6 +62,9 @@ pub(super) fn job(console: &mut Console, args: &BareArgs, options: &RunOptions) 
         console.tell(options.quiet, &assumptions(&guess));
     }
     let file = LaunchFile::from_flags(ptx, kernel, &guess.flags)?;
+    if !given.args.is_empty() {
+        doubts(&file, &given.args).iter().for_each(|note| console.fail(note));
+    }
     Ok(Job { file, analyzers: FIRST_LOOK, guessed, timeout: guess.failed.then_some(FAILED_GUESS_TIMEOUT) })
 }
 

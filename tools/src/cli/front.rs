@@ -3,7 +3,7 @@
 use clap::builder::TypedValueParser;
 
 pub use crate::fault::explain;
-pub use crate::guess::{Meaning, meanings};
+pub use crate::guess::{Meaning, Pointer, meanings};
 pub use crate::names::unknown;
 
 use crate::trace::analyzers::{self, Analysis, Analyzer, Settings};

@@ -43,7 +43,12 @@ pub(super) fn modules(path: &Path) -> Result<Modules> {
 }
 
 pub(super) fn launch_file(path: &Path) -> Result<Job> {
-    if ["ptx", "cubin", "fatbin"].iter().any(|extension| has_extension(path, extension)) || path == "-" {
+    if path == "-" {
+        let error =
+            Error::new("a launch file can't come on standard input, since its paths start from its folder");
+        return Err(error.help("PTX can, and needs no command: ptxemu -"));
+    }
+    if ["ptx", "cubin", "fatbin"].iter().any(|extension| has_extension(path, extension)) {
         let help = format!("a PTX file needs no command: ptxemu {}", shell_word(&path.to_string_lossy()));
         return Err(Error::new("`run` takes a launch file").help(help));
     }

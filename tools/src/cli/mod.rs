@@ -13,6 +13,7 @@ pub mod front;
 mod input;
 mod inspect;
 mod instruments;
+mod outputs;
 mod plugins;
 mod ranges;
 mod run;
@@ -35,7 +36,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, core: &[u8]) -> u8 {
     };
     match command {
         Some(Command::Run { file, options }) => {
-            run::run(&mut console, &options, |_| input::launch_file(&file));
+            run::run(&mut console, &options, Some(&file), |_| input::launch_file(&file));
         }
         #[cfg(has_exec)]
         Some(Command::Exec(args)) => return exec::exec(&args, arguments, core),
@@ -48,7 +49,9 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, core: &[u8]) -> u8 {
         Some(Command::Dap) => debug::dap(),
         Some(Command::Inspect(args)) => console.conclude(inspect::inspect(&args)),
         Some(Command::Diff { old, new }) => console.conclude(crate::diff(old, new)),
-        None => run::run(&mut console, &options, |console| bare::job(console, &bare, &options)),
+        None => run::run(&mut console, &options, bare.file.as_deref(), |console| {
+            bare::job(console, &bare, &options)
+        }),
     }
     console.status()
 }

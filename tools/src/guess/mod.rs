@@ -4,6 +4,7 @@
 //! likeliest first, on roomy buffers; the first that runs is kept, and its buffers cut to what it reached.
 
 mod arguments;
+mod doubts;
 mod flow;
 mod meaning;
 mod roles;
@@ -14,7 +15,8 @@ mod trial;
 
 use std::sync::Arc;
 
-pub use meaning::{Meaning, meanings};
+pub(crate) use doubts::doubts;
+pub use meaning::{Meaning, Pointer, meanings};
 use roles::{Parameter, Role};
 use shape::Shapes;
 

@@ -49,8 +49,8 @@ pub(super) fn parameters(module: &Module, kernel: &Function, flow: &Flow) -> Vec
 }
 
 /// Whether the type of a pointer's elements rests on an instruction that states one.
-pub(super) fn has_typed_access(flow: &Flow, pointer: VariableId) -> bool {
-    let offsets = flow.after(&[Node::Slot(pointer, 0)], &[Link::Copy, Link::Offset]);
+pub(super) fn has_typed_access(flow: &Flow, parameter: VariableId, offset: u64) -> bool {
+    let offsets = flow.after(&[Node::Slot(parameter, offset as i64)], &[Link::Copy, Link::Offset]);
     offsets.iter().flat_map(|(_, uses)| &uses.accesses).any(|access| access.ty.is_some())
 }
 

@@ -61,6 +61,11 @@ impl Argument {
         Ok(bytes)
     }
 
+    /// The buffer whose address lies there.
+    pub(crate) fn buffer_at(&self, offset: u64) -> Option<usize> {
+        self.addresses.iter().find(|&&(at, _)| at as u64 == offset).map(|(_, address)| address.buffer)
+    }
+
     /// Appends a field at its natural alignment, and gives its offset.
     fn push(&mut self, field: &[u8]) -> usize {
         let at = self.bytes.len().next_multiple_of(field.len());

@@ -98,6 +98,11 @@ impl LaunchFile {
         self.plan.steps.iter().map(|step| u64::from(step.repeat)).sum()
     }
 
+    /// The file that `expect_stdout` names.
+    pub(crate) fn expected_text(&self) -> Option<&Path> {
+        self.plan.expected_stdout.as_ref().map(|text| &*text.path)
+    }
+
     /// How many expectations it has, `expect_stdout` and bounds included.
     pub fn expectation_count(&self) -> usize {
         let bounds: usize = self.plan.steps.iter().map(|step| step.bounds.len()).sum();

@@ -40,7 +40,7 @@ impl Choice {
 #[command(next_help_heading = "Analyzers' settings (each turns its analyzer on)")]
 pub(super) struct AnalyzerArgs {
     /// blocks: write line and branch coverage as an lcov tracefile
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = super::outputs::path())]
     pub(super) lcov: Option<PathBuf>,
     /// locality: the model's L1 cache [default: 256K,4]
     #[arg(long, value_name = "SIZE[,WAYS]", value_parser = |text: &str| cache(text, CacheShape::L1))]

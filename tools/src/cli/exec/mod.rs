@@ -30,7 +30,7 @@ use std::process::Stdio;
 use super::analyzers::{self, Lcov};
 use super::args::{ExecArgs, RunOptions};
 use super::console::Console;
-use super::{checkers, plugins};
+use super::{checkers, outputs, plugins};
 use crate::{Error, Result};
 use debug::Exchange;
 use spool::{Request, Spool};
@@ -48,6 +48,7 @@ fn run(console: &mut Console, args: &ExecArgs, arguments: Vec<OsString>, core: &
         console.print_raw(&[libraries.folder.as_os_str().as_bytes(), b"\n"].concat());
         return Ok(0);
     }
+    outputs::refuse_clashes(&args.options, args.command.first().map(Path::new))?;
     prepare(&args.options)?;
     args.capture.as_deref().map(capture::prepare).transpose()?;
     let folder = std::env::current_dir().map_err(|error| Error::reading(".".as_ref(), error))?;
@@ -84,7 +85,7 @@ fn prepare(options: &RunOptions) -> Result<()> {
         // SAFETY: the user named this library in order to run its code.
         unsafe { crate::plugin::table(plugins::split(specification, Path::new("")).0.as_ref()) }?;
     }
-    super::run::try_outputs(options)?;
+    outputs::try_reports(options)?;
     options
         .analyzers
         .lcov

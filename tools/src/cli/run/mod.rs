@@ -15,9 +15,9 @@ use super::console::Console;
 use super::filters::{self, Extent};
 use super::instruments::Instruments;
 use super::trace_file::TraceFile;
-use super::{checkers, plugins, ranges, summary};
+use super::{checkers, outputs, plugins, ranges, summary};
 use crate::emulator::Options;
-use crate::{AtomicFile, Error, ErrorKind, LaunchFile, Report, Result, Run, Timeline};
+use crate::{Error, ErrorKind, LaunchFile, Report, Result, Run, Timeline};
 
 /// What a command wants run.
 pub(super) struct Job {
@@ -36,16 +36,22 @@ impl From<LaunchFile> for Job {
     }
 }
 
-/// Runs the job that `find` gives. The report is written whatever happens, even if there is no job.
+/// Runs the job that `find` makes of `input`. The report is written whatever happens, even if there is no job.
 pub(super) fn run(
     console: &mut Console,
     options: &RunOptions,
+    input: Option<&Path>,
     find: impl FnOnce(&mut Console) -> Result<Job>,
 ) {
-    if let Err(error) = try_outputs(options) {
+    if let Err(error) = outputs::refuse_clashes(options, input).and_then(|()| outputs::try_reports(options)) {
         return console.fail(&error);
     }
     let job = find(console);
+    if let Some(text) = job.as_ref().ok().and_then(|job| job.file.expected_text())
+        && let Err(error) = outputs::refuse_clashes(options, Some(text))
+    {
+        return console.fail(&error);
+    }
     let mut runner = Runner {
         console,
         options,
@@ -62,14 +68,6 @@ pub(super) fn run(
         runner.fail(&error);
     }
     runner.save_reports();
-}
-
-/// So that a long run doesn't end in finding that its reports can't be written.
-pub(super) fn try_outputs(options: &RunOptions) -> Result<()> {
-    let paths = options.report.iter().chain(&options.html).chain(&options.timeline);
-    // Opening a pipe only to close it would end its reader.
-    let is_stream = |path: &Path| path.exists() && !path.is_file() && !path.is_dir();
-    paths.filter(|path| !is_stream(path)).try_for_each(|path| AtomicFile::create(path).map(drop))
 }
 
 struct Runner<'a> {
