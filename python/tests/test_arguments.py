@@ -94,6 +94,16 @@ def test_an_array_in_a_struct_is_checked_too():
         doubler.launch(grid=1, block=1, args=[(np.int32(0), np.ones(1))])
 
 
+def test_wide_elements_that_share_shared_memory_with_floats_are_taken():
+    stager = module(
+        ".shared .align 8 .b8 s[16]; .entry k(.param .u64 p) { .reg .f32 x; .reg .b64 at, v; ld.param.u64 at, [p];"
+        "ld.global.b64 v, [at]; st.shared.b64 [s], v; ld.shared.f32 x, [s + 8]; add.f32 x, x, x;"
+        "ld.shared.b64 v, [s]; st.global.b64 [at + 8], v; }"
+    )
+    stager.launch(grid=1, block=1, args=[tags := np.array([7, 0])])
+    assert tags[1] == 7
+
+
 def test_a_misspelt_keyword_gets_the_nearest_and_none_is_the_default():
     with pytest.raises(ptxemu.InputError, match="did you mean `shared`"):
         sample("hello").launch(grid=1, block=1, shard=3)

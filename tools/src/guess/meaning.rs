@@ -24,6 +24,8 @@ pub struct Pointer {
     pub offset: u64,
     /// What it points to.
     pub element: ElementType,
+    /// Surer than `element`, which may rest on what else passes through shared memory.
+    widest_access: usize,
 }
 
 impl Pointer {
@@ -32,7 +34,7 @@ impl Pointer {
     pub fn mistakes(self) -> &'static [ElementType] {
         match self.element {
             ElementType::F64 => &[ElementType::F32],
-            narrow if narrow.size() < 8 => &[ElementType::F64, ElementType::I64],
+            _ if self.widest_access < 8 => &[ElementType::F64, ElementType::I64],
             _ => &[],
         }
     }
@@ -54,8 +56,8 @@ pub fn meanings(code: &KernelCode) -> Vec<Meaning> {
             _ => None,
         };
         let pointers = fields.iter().filter_map(|&Field { offset, role, .. }| match role {
-            Role::Pointer { element, .. } if roles::has_typed_access(&flow, id, offset) => {
-                Some(Pointer { offset, element })
+            Role::Pointer { element, .. } => {
+                Some(Pointer { offset, element, widest_access: roles::widest_access(&flow, id, offset)? })
             }
             _ => None,
         });

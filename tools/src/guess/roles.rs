@@ -48,10 +48,10 @@ pub(super) fn parameters(module: &Module, kernel: &Function, flow: &Flow) -> Vec
     kernel.parameters.iter().map(|&id| judge.parameter(id, &module[id])).collect()
 }
 
-/// Whether the type of a pointer's elements rests on an instruction that states one.
-pub(super) fn has_typed_access(flow: &Flow, parameter: VariableId, offset: u64) -> bool {
+/// The bytes of the widest access through a pointer, of those that state a type.
+pub(super) fn widest_access(flow: &Flow, parameter: VariableId, offset: u64) -> Option<usize> {
     let offsets = flow.after(&[Node::Slot(parameter, offset as i64)], &[Link::Copy, Link::Offset]);
-    offsets.iter().flat_map(|(_, uses)| &uses.accesses).any(|access| access.ty.is_some())
+    offsets.iter().flat_map(|(_, uses)| &uses.accesses).filter_map(|it| Some(it.ty?.bytes() as usize)).max()
 }
 
 const COMPUTED: &[Link] = &[Link::Copy, Link::Offset, Link::Derived];
