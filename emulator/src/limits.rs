@@ -24,7 +24,7 @@ pub(crate) const MULTIPROCESSOR_BLOCKS: u64 = 32;
 pub(crate) const MULTIPROCESSOR_WARPS: u64 = 64;
 
 pub(crate) const CALL_DEPTH: u32 = 4096;
-/// The registers and stacks of a cluster in all of its calls, and of clusters that meet in a recursion.
+/// The registers and stacks of a cluster in all of its calls, and of a cooperative launch in an unfinished recursion.
 pub(crate) const CALL_BYTES: usize = 512 << 20;
 /// The register file of one function.
 pub(crate) const REGISTER_BYTES: usize = 512 << 20;

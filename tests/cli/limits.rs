@@ -245,6 +245,14 @@ fn endless_recursion_in_a_cooperative_launch() {
 }
 
 #[test]
+fn endless_recursion_that_polls_at_each_level() {
+    let polls = ".local .b8 x[1000]; st.local.u8 [x], 1; .reg .pred p; mov.u32 v0, 0; \
+                 POLL: ld.volatile.shared.u32 v1, [s]; add.u32 v0, v0, 1; add.u32 v0, v0, v1; \
+                 setp.lt.u32 p, v0, 40; @p bra POLL;";
+    refuses_module(&recursion(polls, ""), "--grid 64 --block 1024", 1, "512 MiB of registers and stacks");
+}
+
+#[test]
 fn endless_recursion_in_a_cluster() {
     let text =
         recursion(".local .b8 x[1000]; st.local.u8 [x], 1;", "").replace("k()", "k() .reqnctapercluster 8");

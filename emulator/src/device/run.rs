@@ -7,7 +7,7 @@ use ptxemu_trace::{LaunchInfo, Subscription, TraceGenerator, WantedOperands};
 
 use super::{Device, Family, Kernel, Launch};
 use crate::error::require;
-use crate::execute::{Audience, Counts, Grid, Shape};
+use crate::execute::{Audience, Counts, Descent, Grid, Shape};
 use crate::lanes::{GANG_WARPS, Geometry};
 use crate::lower::{Variant, frame_variables};
 use crate::memory::{DeviceMemory, SharedLayout, Storage};
@@ -136,7 +136,7 @@ impl Device {
             family,
             workspace,
             printed_bytes: family.printed_bytes.into(),
-            descent: Default::default(),
+            descent: Descent::new(shape.cooperative),
         };
 
         let blocks = launch.partial_blocks().map_or(shape.grid.volume(), |it| it.end - it.start);

@@ -229,10 +229,13 @@ impl Cluster {
             .then(|| grid.fault(block.id, (&block.gangs[gang.1], &grid.geometries[gang.1]), halt))
     }
 
+    /// The bytes that its calls have asked for, if any of its threads is in a recursion.
     #[cold]
-    pub(super) fn is_in_recursion(&self) -> bool {
-        let mut flows = self.blocks.iter().flat_map(|block| &block.gangs).map(|gang| &gang.flow);
-        flows.any(|flow| flow.paths.all().any(|path| flow.frames.is_in_recursion(path.frame)))
+    pub(super) fn recursion_bytes(&self) -> Option<usize> {
+        let flows = || self.blocks.iter().flat_map(|block| &block.gangs).map(|gang| &gang.flow);
+        let is_inside =
+            flows().any(|flow| flow.paths.all().any(|path| flow.frames.is_in_recursion(path.frame)));
+        is_inside.then(|| flows().map(|flow| flow.frames.bytes_asked_for).sum())
     }
 
     /// The fault of a launch that its debugger ends at a pause.

@@ -16,6 +16,8 @@ pub(crate) struct Descent {
     changed: Condvar,
     /// The cluster whose turn it is, to be had without the lock.
     leader: AtomicU64,
+    /// What may be at stake in all.
+    limit: usize,
 }
 
 struct State {
@@ -47,21 +49,8 @@ pub(super) struct Need {
 pub(super) enum Refusal {
     /// An earlier one has faulted.
     Unwanted,
-    /// It and those that it waits for have all the memory that calls may have.
+    /// The blocks of a cooperative launch have all the memory that calls may have.
     NoRoom,
-}
-
-impl Default for Descent {
-    fn default() -> Self {
-        let state = State {
-            allowance: 0,
-            at_stake: 0,
-            turn: None,
-            waiting: BTreeSet::new(),
-            first_fault: Self::NOBODY,
-        };
-        Self { state: Mutex::new(state), changed: Condvar::new(), leader: AtomicU64::new(Self::NOBODY) }
-    }
 }
 
 impl State {
@@ -74,6 +63,25 @@ impl Descent {
     const NOBODY: u64 = u64::MAX;
     /// What may be at stake before clusters take turns.
     const FREE_BYTES: usize = 64 << 20;
+
+    /// The blocks of a cooperative launch share one limit. Those of another launch mustn't, since how many of them run
+    /// at once depends on the workers.
+    pub(crate) fn new(cooperative: bool) -> Self {
+        let state = State {
+            allowance: 0,
+            at_stake: 0,
+            turn: None,
+            waiting: BTreeSet::new(),
+            first_fault: Self::NOBODY,
+        };
+        let limit = if cooperative { Self::FREE_BYTES + limits::CALL_BYTES } else { usize::MAX };
+        Self {
+            state: Mutex::new(state),
+            changed: Condvar::new(),
+            leader: AtomicU64::new(Self::NOBODY),
+            limit,
+        }
+    }
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
@@ -103,7 +111,7 @@ impl Descent {
         }
         if need.bytes > state.allowance {
             state.at_stake += need.new;
-            if state.at_stake > Self::FREE_BYTES + limits::CALL_BYTES {
+            if state.at_stake > self.limit {
                 return Err(Refusal::NoRoom);
             }
         }
@@ -164,7 +172,7 @@ mod tests {
 
     /// Gives cluster 5 the turn with 400 MiB, has `event` happen while 3 and 7 wait for 450, and gives their answers.
     fn answers(event: impl FnOnce(&Descent)) -> [Result<(), Refusal>; 2] {
-        let descent = Descent::default();
+        let descent = Descent::new(true);
         assert_eq!(descent.wait_for_turn(5, mebibytes(400)), Ok(()));
         thread::scope(|scope| {
             let descent = &descent;
@@ -198,7 +206,7 @@ mod tests {
     }
 
     #[test]
-    fn clusters_that_wait_for_one_another_share_the_limit() {
+    fn cooperating_clusters_that_make_way_share_the_limit() {
         assert_eq!(answers(Descent::make_way), [Err(Refusal::NoRoom), Err(Refusal::NoRoom)]);
     }
 }

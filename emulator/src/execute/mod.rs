@@ -28,6 +28,7 @@ mod waits;
 mod worker;
 
 pub(crate) use context::{Context, Counts, Stop};
+pub(crate) use descent::Descent;
 pub(crate) use grid::{Audience, Grid};
 pub(crate) use operation::{Handler, Operands, Operation, scalar};
 pub(crate) use probe::{Control, Probe};

@@ -146,16 +146,28 @@ fn blocks_meet_at_the_bottom_of_a_deep_recursion() {
     assert_eq!(bench.run(4, 1024)[0], 4096);
 }
 
-/// Together they hold more than blocks may that meet inside a recursion. The barrier makes each take many rounds.
+/// Together they hold more than a cooperative launch's limit. The barrier makes each take many rounds.
 #[test]
-fn blocks_that_have_met_may_each_recurse_deeply() {
+fn cooperating_blocks_may_each_recurse_deeply_in_turn() {
     let function = ".func f(.reg .b32 n) { .local .b8 x[65536]; .reg .b32 r; .reg .pred p; st.local.u8 [x], 1; \
         bar.sync 0; setp.ne.u32 p, n, 0; sub.u32 r, n, 1; @p call f, (r); ret; }";
     let body =
         "red.add.u32 [data], 1; SPIN: ld.volatile.u32 r0, [data]; setp.lt.u32 p, r0, 4096; @p bra SPIN;
                 call f, (4); red.add.u32 [data + 4], 1;";
     let mut bench = Bench::with(function, body, |options| options.threads = 1);
-    assert_eq!(bench.run(8, 512)[1], 4096);
+    let mut launch = Launch::new(8, 512);
+    launch.cooperative = true;
+    assert_eq!(bench.launch(launch, &mut []).unwrap()[1], 4096);
+}
+
+/// Together they too hold more than that, and their polling makes the worker take on all of them.
+#[test]
+fn blocks_that_poll_inside_a_recursion_share_no_limit() {
+    let function = ".func f(.reg .b64 at, .reg .b32 n) { .local .b8 x[65536]; .reg .b32 r; .reg .pred p; \
+        st.local.u8 [x], 1; setp.ne.u32 p, n, 0; sub.u32 r, n, 1; @p call f, (at, r); @p ret; \
+        red.add.u32 [at], 1; SPIN: ld.volatile.u32 r, [at]; setp.lt.u32 p, r, 4096; @p bra SPIN; ret; }";
+    let mut bench = Bench::with(function, "call f, (data, 4);", |options| options.threads = 1);
+    assert_eq!(bench.run(8, 512)[0], 4096);
 }
 
 #[test]

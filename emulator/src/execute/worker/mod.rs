@@ -36,6 +36,8 @@ pub(super) struct Worker<'w, 'g> {
     running: Vec<Box<Cluster>>,
     /// The one that the next round starts with.
     first: usize,
+    /// The last one to have had a turn at a recursion, and the bytes that it had reached.
+    deepest: (u64, usize),
     spare: Vec<Box<Cluster>>,
     /// Those that it has taken from the queue and not begun, and where the first of them lies.
     claimed: Range<u64>,
@@ -82,6 +84,7 @@ impl<'w, 'g> Worker<'w, 'g> {
             bench,
             running,
             first: 0,
+            deepest: (0, 0),
             spare,
             claimed: 0..0,
             place,
@@ -185,16 +188,22 @@ impl<'w, 'g> Worker<'w, 'g> {
         if spun { self.spin() } else { Ok(()) }
     }
 
-    /// Follows a round of the cluster whose turn it is to recurse. It runs alone until it is back, unless it spins.
+    /// Follows a round of the cluster whose turn it is to recurse. It runs alone until it is back, unless it spins and
+    /// gets no deeper.
     #[cold]
     fn keeps_its_turn(&mut self, at: usize, round: Round) -> bool {
-        if !self.running[at].is_in_recursion() {
+        let cluster = &self.running[at];
+        let Some(bytes) = cluster.recursion_bytes() else {
             self.grid.descent.come_back();
-        } else if round == Round::Ran {
-            self.first = at;
-            return true;
+            return false;
+        };
+        if std::mem::replace(&mut self.deepest, (cluster.index, bytes)) != self.deepest {
+            self.spins = 0;
+        } else if round == Round::Spun {
+            return false;
         }
-        false
+        self.first = at;
+        true
     }
 
     /// Has the debugger look at each pause in a cluster's round, until that is over or ends in a fault.
