@@ -32,6 +32,7 @@ fn no_output_takes_the_place_of_an_input_or_of_another() {
     let names = ["hello.ptx", "hello.toml", "hello.txt"];
     let folder = Folder::with(&names);
     folder.write("app", folder.read("hello.ptx"));
+    folder.write("app.toml", folder.read("hello.toml").replace("hello.ptx", "app"));
     let contents = || ["app"].iter().chain(&names).map(|name| folder.read(name)).collect::<Vec<_>>();
     let before = contents();
     for (arguments, words) in [
@@ -39,6 +40,10 @@ fn no_output_takes_the_place_of_an_input_or_of_another() {
         ("hello.ptx --html ./hello.toml", "--html would overwrite the input ./hello.toml"),
         ("run missing.toml --timeline hello.ptx", "--timeline would overwrite the input hello.ptx"),
         ("run hello.toml --trace hello.txt", "--trace would overwrite the input hello.txt"),
+        ("app.toml --report app", "--report would overwrite the input app"),
+        ("app#1 --report app", "--report would overwrite the input app"),
+        ("hello.ptx --report - --trace -", "--report and --trace both name /dev/stdout"),
+        ("hello.ptx --report new/", "can't write new/: is a directory"),
         ("app --lcov app", "--lcov would overwrite the input app"),
         #[cfg(has_exec)]
         ("exec --report app -- ./app", "--report would overwrite the input app"),

@@ -71,6 +71,9 @@ pub(crate) fn destination(path: &Path) -> io::Result<Option<PathBuf>> {
         Ok(existing) if stream || !existing.is_file() => Ok(None),
         Ok(_) => fs::canonicalize(path).map(Some),
         Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+        Err(_) if path.to_string_lossy().ends_with(std::path::is_separator) => {
+            Err(io::ErrorKind::IsADirectory.into())
+        }
         Err(error) => {
             let path = std::path::absolute(path)?;
             let (folder, name) = path.parent().zip(path.file_name()).ok_or(error)?;

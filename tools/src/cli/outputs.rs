@@ -6,15 +6,17 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 
 use super::args::RunOptions;
 use crate::atomic_file::destination;
+use crate::modules::numbered;
 use crate::source::has_extension;
 use crate::{AtomicFile, Error, Result};
 
 /// Those of files that ptxemu reads, and that no such option writes.
 const INPUT_EXTENSIONS: [&str; 6] = ["ptx", "toml", "npy", "cu", "cubin", "fatbin"];
+const STDOUT: &str = "/dev/stdout";
 
 /// An output's path, in which `-` is standard output.
 pub(super) fn path() -> impl TypedValueParser<Value = PathBuf> {
-    PathBufValueParser::new().map(|path| if path == Path::new("-") { "/dev/stdout".into() } else { path })
+    PathBufValueParser::new().map(|path| if path == Path::new("-") { STDOUT.into() } else { path })
 }
 
 /// So that a long run doesn't end in finding that its reports can't be written.
@@ -25,19 +27,26 @@ pub(super) fn try_reports(options: &RunOptions) -> Result<()> {
     paths.filter(|path| !is_stream(path)).try_for_each(|path| AtomicFile::create(path).map(drop))
 }
 
-/// Refuses one that would take the place of another, of `input`, or of any file that is plainly an input.
-pub(super) fn refuse_clashes(options: &RunOptions, input: Option<&Path>) -> Result<()> {
+/// Refuses one that would take the place of another, of one of `inputs`, or of any file that is plainly an input.
+pub(super) fn refuse_clashes(options: &RunOptions, inputs: &[&Path]) -> Result<()> {
     let asked = [
-        ("--report", options.report.as_ref()),
-        ("--html", options.html.as_ref()),
-        ("--timeline", options.timeline.as_ref()),
-        ("--lcov", options.analyzers.lcov.as_ref()),
-        ("--trace", options.trace.trace.as_ref().filter(|_| !options.trace.uses_stdout())),
+        ("--report", options.report.as_deref()),
+        ("--html", options.html.as_deref()),
+        ("--timeline", options.timeline.as_deref()),
+        ("--lcov", options.analyzers.lcov.as_deref()),
+        (
+            "--trace",
+            if options.trace.uses_stdout() { Some(STDOUT.as_ref()) } else { options.trace.trace.as_deref() },
+        ),
     ];
     let mut taken = Vec::new();
-    for (option, path) in asked {
-        let Some((path, Ok(Some(file)))) = path.map(|path| (path, destination(path))) else { continue };
-        let is_input = input.is_some_and(|input| input.canonicalize().is_ok_and(|input| input == file))
+    for (option, path) in asked.into_iter().filter_map(|(option, path)| Some((option, path?))) {
+        let file = match destination(path) {
+            Ok(Some(file)) => file,
+            _ if path == STDOUT => path.to_owned(),
+            _ => continue,
+        };
+        let is_input = inputs.iter().any(|input| file_of(input).is_some_and(|input| input == file))
             || file.exists() && INPUT_EXTENSIONS.iter().any(|extension| has_extension(&file, extension));
         if is_input {
             let error = Error::new(format!("{option} would overwrite the input {}", path.display()));
@@ -48,4 +57,11 @@ pub(super) fn refuse_clashes(options: &RunOptions, input: Option<&Path>) -> Resu
         taken.push((option, file));
     }
     Ok(())
+}
+
+/// That which an input is read from.
+fn file_of(input: &Path) -> Option<PathBuf> {
+    let path =
+        if input == "-" { Path::new("/dev/stdin") } else { numbered(input).map_or(input, |(file, _)| file) };
+    path.canonicalize().ok()
 }

@@ -39,6 +39,8 @@ pub(crate) struct Plan {
     source: Option<Arc<Source>>,
     /// The default module, if there is one, comes first.
     pub(crate) modules: Vec<Ptx>,
+    /// As the launch file names them.
+    module_files: Vec<PathBuf>,
     pub(crate) buffers: Buffers,
     /// Indices into `buffers`.
     pub(crate) outputs: Vec<usize>,
@@ -98,9 +100,10 @@ impl LaunchFile {
         self.plan.steps.iter().map(|step| u64::from(step.repeat)).sum()
     }
 
-    /// The file that `expect_stdout` names.
-    pub(crate) fn expected_text(&self) -> Option<&Path> {
-        self.plan.expected_stdout.as_ref().map(|text| &*text.path)
+    /// The files that it names, but for arrays.
+    pub(crate) fn inputs(&self) -> Vec<&Path> {
+        let expected_text = self.plan.expected_stdout.as_ref().map(|text| &text.path);
+        self.plan.module_files.iter().chain(expected_text).map(PathBuf::as_path).collect()
     }
 
     /// How many expectations it has, `expect_stdout` and bounds included.

@@ -55,6 +55,7 @@ pub(super) fn plan(source: &Arc<Source>, module: Option<Ptx>) -> Result<Plan> {
     }
     reader.plan.steps = launches.list(|table| reader.step(table))?;
     reader.expectations(top)?;
+    reader.plan.module_files = reader.files.into_keys().flatten().collect();
     Ok(reader.plan)
 }
 

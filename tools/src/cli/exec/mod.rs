@@ -48,7 +48,7 @@ fn run(console: &mut Console, args: &ExecArgs, arguments: Vec<OsString>, core: &
         console.print_raw(&[libraries.folder.as_os_str().as_bytes(), b"\n"].concat());
         return Ok(0);
     }
-    outputs::refuse_clashes(&args.options, args.command.first().map(Path::new))?;
+    outputs::refuse_clashes(&args.options, args.command.first().map(Path::new).as_slice())?;
     prepare(&args.options)?;
     args.capture.as_deref().map(capture::prepare).transpose()?;
     let folder = std::env::current_dir().map_err(|error| Error::reading(".".as_ref(), error))?;

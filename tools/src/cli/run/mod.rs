@@ -43,12 +43,14 @@ pub(super) fn run(
     input: Option<&Path>,
     find: impl FnOnce(&mut Console) -> Result<Job>,
 ) {
-    if let Err(error) = outputs::refuse_clashes(options, input).and_then(|()| outputs::try_reports(options)) {
+    if let Err(error) =
+        outputs::refuse_clashes(options, input.as_slice()).and_then(|()| outputs::try_reports(options))
+    {
         return console.fail(&error);
     }
     let job = find(console);
-    if let Some(text) = job.as_ref().ok().and_then(|job| job.file.expected_text())
-        && let Err(error) = outputs::refuse_clashes(options, Some(text))
+    if let Ok(job) = &job
+        && let Err(error) = outputs::refuse_clashes(options, &job.file.inputs())
     {
         return console.fail(&error);
     }
