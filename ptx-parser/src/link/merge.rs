@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::resolve::{Table, conflict, symbols};
 use super::uses::operands;
 use super::{Error, Object};
-use crate::ir::{Item, Module, Operand, Span, Symbol};
+use crate::ir::{Item, Module, Operand, Span, Statement, Symbol};
 
 pub(super) fn merge(mut objects: Vec<Object>, table: &Table) -> Result<String, Error> {
     let mut text = header(&objects)?.to_string();
@@ -13,20 +13,39 @@ pub(super) fn merge(mut objects: Vec<Object>, table: &Table) -> Result<String, E
     let mut files = Files::default();
     for (nth, mut object) in objects.into_iter().enumerate() {
         let new_files = files.renumber(&mut object.module);
-        let wins = |symbol| table[object.name_of(symbol)].0 == nth;
-        let keep = |item: &Item| match *item {
-            Item::Variable(id) if !wins(Symbol::Variable(id)) => Some(Item::ExternVariable(id)),
-            Item::Definition(id) if !wins(Symbol::Function(id)) => Some(Item::Declaration(id)),
-            Item::Alias(id) if !wins(Symbol::Function(id)) => None,
-            Item::File(index) if !new_files[index] => None,
-            // DWARF is full of offsets into its own unit's sections.
-            Item::Section(_) => None,
-            _ => Some(item.clone()),
-        };
-        object.module.items = object.module.items.iter().filter_map(keep).collect();
+        drop_losers(&mut object.module, |name| table[name].0 == nth, &new_files);
         text += &format!("\n// From {}\n{}", object.name.escape_debug(), object.module.display_items());
     }
     Ok(text)
+}
+
+/// Leaves mere declarations of what another object defines.
+fn drop_losers(module: &mut Module, wins: impl Fn(&str) -> bool, new_files: &[bool]) {
+    let winners: Vec<_> = module.functions.iter().map(|function| wins(&function.name)).collect();
+    for body in module.functions.iter_mut().filter_map(|function| function.body.as_mut()) {
+        body.statements.retain(|it| !matches!(it, Statement::Alias(id) if !winners[id.0 as usize]));
+    }
+    for item in std::mem::take(&mut module.items) {
+        match item {
+            Item::Variable(id) if !wins(&module[id].name) => module.items.push(Item::ExternVariable(id)),
+            Item::Definition(id) if !winners[id.0 as usize] => {
+                module.items.push(Item::Declaration(id));
+                // What a body says of other functions holds for the rest of the module.
+                let statements =
+                    module.functions[id.0 as usize].body.iter().flat_map(|body| &body.statements);
+                module.items.extend(statements.filter_map(|statement| match *statement {
+                    Statement::Declaration(id) => Some(Item::Declaration(id)),
+                    Statement::Alias(id) => Some(Item::Alias(id)),
+                    _ => None,
+                }));
+            }
+            Item::Alias(id) if !winners[id.0 as usize] => {}
+            Item::File(index) if !new_files[index] => {}
+            // DWARF is full of offsets into its own unit's sections.
+            Item::Section(_) => {}
+            _ => module.items.push(item),
+        }
+    }
 }
 
 /// A module with no items, and the newest version and target of any object.
@@ -36,8 +55,12 @@ fn header(objects: &[Object]) -> Result<Module, Error> {
         let message = format!("its `.address_size` isn't that of {}", objects[0].name);
         return Err(odd.error(Span::START, message));
     }
+    let is_kept = |word: &&String| *word != "debug";
+    if let Some(odd) = objects.iter().find(|object| !object.module.target.iter().any(|word| is_kept(&word))) {
+        return Err(odd.error(Span::START, "its `.target` names no architecture".to_owned()));
+    }
     let newest = objects.iter().max_by_key(|object| (object.architecture, &object.module.target));
-    let target = newest.into_iter().flat_map(|object| &object.module.target).filter(|word| *word != "debug");
+    let target = newest.into_iter().flat_map(|object| &object.module.target).filter(is_kept);
     let version = objects.iter().map(|object| object.module.version).max().unwrap_or_default();
     let address_size = objects.iter().find_map(|object| object.module.address_size);
     Ok(Module::empty(version, target.cloned().collect(), address_size))

@@ -13,11 +13,12 @@
 //! ```
 
 mod merge;
+mod rename;
 mod resolve;
 mod uses;
 
 use crate::image::Unit;
-use crate::ir::{Module, Span, Symbol};
+use crate::ir::{Module, Span, SpecialRegister, StateSpace, Symbol};
 
 /// Why units couldn't be linked.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -43,10 +44,13 @@ pub struct Error {
 ///
 /// # Errors
 /// If a unit doesn't parse, two define a name or disagree about it, or a kernel or an initialiser needs a name
-/// that none defines.
+/// that none defines. Of several units, none may declare a register or a special register's name at module scope.
 pub fn link(units: &[Unit]) -> Result<String, Error> {
     let wanted = units.iter().enumerate().filter(|(_, unit)| !unit.is_device_runtime());
     let mut objects = wanted.map(|(index, unit)| Object::new(index, unit)).collect::<Result<Vec<_>, _>>()?;
+    if objects.len() > 1 {
+        objects.iter().try_for_each(Object::check_declares_no_register)?;
+    }
     let table = resolve::resolve(&mut objects)?;
     uses::check_defined(&objects, &table)?;
     match &objects[..] {
@@ -71,6 +75,20 @@ impl Object {
             Ok(module) => Ok(Self { index, name, architecture: unit.architecture, module }),
             Err(error) => Err(Error { unit: index, name, span: error.span, message: error.message }),
         }
+    }
+
+    /// In one text, such a name would take the place of other units' registers. The ABI has no room for it either.
+    fn check_declares_no_register(&self) -> Result<(), Error> {
+        let is_register = |symbol: &Symbol| {
+            matches!(*symbol, Symbol::Variable(id) if self.module[id].space == StateSpace::Reg)
+                || SpecialRegister::from_identifier(self.name_of(*symbol)).is_some()
+        };
+        let Some(symbol) = resolve::symbols(&self.module).into_iter().find(is_register) else {
+            return Ok(());
+        };
+        let message =
+            format!("`{}` names a register at module scope, which can't be linked", self.name_of(symbol));
+        Err(self.error(self.span_of(symbol), message))
     }
 
     fn error(&self, span: Span, message: String) -> Error {

@@ -1,7 +1,8 @@
 //! Decides what each name at module scope stands for.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
+use super::rename::keep_apart;
 use super::{Error, Object};
 use crate::ir::{FunctionId, Linkage, Module, StateSpace, Symbol, VariableId};
 
@@ -103,28 +104,5 @@ fn agrees((module, symbol): (&Module, Symbol), (other, best): (&Module, Symbol))
             own.space == best.space && (fits || size == 0 || room == 0)
         }
         _ => false,
-    }
-}
-
-fn keep_apart(objects: &mut [Object], private: Vec<(usize, Symbol)>, table: &mut Table) {
-    // A new name mustn't be hidden by a function's own variable either.
-    let variables = objects.iter().flat_map(|object| &object.module.variables).map(|it| &it.name);
-    let functions = objects.iter().flat_map(|object| &object.module.functions).map(|it| &it.name);
-    let written: FxHashSet<_> =
-        variables.chain(functions).filter(|name| name.contains('$')).cloned().collect();
-    for (nth, symbol) in private {
-        let Object { index, module, .. } = &mut objects[nth];
-        // A run of registers adds its own digits.
-        let is_run = matches!(symbol, Symbol::Variable(id) if module[id].count.is_some());
-        let suffix = format!("${}{}", *index + 1, if is_run { "_" } else { "" });
-        let name = match symbol {
-            Symbol::Variable(id) => &mut module.variables[id.0 as usize].name,
-            Symbol::Function(id) => &mut module.functions[id.0 as usize].name,
-        };
-        let original = name.len();
-        while table.contains_key(name) || name.len() > original && written.contains(name) {
-            *name += &suffix;
-        }
-        table.insert(name.clone(), (nth, symbol));
     }
 }

@@ -69,6 +69,44 @@ fn private_names_stay_apart() {
 }
 
 #[test]
+fn no_name_is_taken_for_a_register_or_a_label() {
+    let module = linked(&[
+        ".global .u32 n; .global .u64 shape[1];",
+        ".global .u32 n;
+         .func f() { .reg .b64 n$<3>; ld.u64 n$2, [n]; call n$2, (), shape; shape: .callprototype _ (); }",
+    ]);
+    assert_eq!(instructions(&module, "f"), ["ld.u64 n$2, [n$2$2]", "call n$2, (), shape$0"]);
+}
+
+#[test]
+fn what_a_body_says_of_other_functions_outlasts_it() {
+    let module = linked(&[
+        ".visible .func f() { exit; }",
+        ".weak .func f() { .func g(); .func h(); .alias h, g; } .entry k() { call h; } .func g() { ret; }",
+    ]);
+    assert_eq!(module[function(&module, "h").alias_of.unwrap()].name, "g");
+}
+
+#[test]
+fn an_alias_in_a_body_gives_way_to_a_stronger_definition() {
+    let module = linked(&[
+        ".visible .func f() { exit; }",
+        ".weak .func f(); .func g() {} .entry k() { .alias f, g; }",
+    ]);
+    assert_eq!(
+        (instructions(&module, "f"), function(&module, "f").alias_of),
+        (vec!["exit".to_owned()], None)
+    );
+}
+
+#[test]
+fn a_target_needs_an_architecture() {
+    let unit = Unit::new(None, ".version 8.0 .target debug".to_owned());
+    let error = link(&[unit.clone(), unit]).unwrap_err();
+    assert_eq!(error.to_string(), "unit 1, line 1: its `.target` names no architecture");
+}
+
+#[test]
 fn source_lines_keep_their_files() {
     let module = linked(&[
         ".file 1 \"a.cu\" .file 2 \"both.h\" .visible .entry a() { .loc 1 5 0 ret; }",
@@ -94,6 +132,8 @@ fn conflicts_are_refused_by_name() {
         ]),
         refusal(&["", ".address_size 32"]),
         refusal(&["", ".entry"]),
+        refusal(&[".weak .reg .b32 r<4>;", ".weak .reg .b32 r<4>;"]),
+        refusal(&[".global .b32 %laneid;", ".func f() { .reg .b32 r; mov.b32 r, %laneid; }"]),
         refusal(&[
             ".extern .func f(); .extern .func unused(); .extern .func free(.param .b64 at);
              .func dead() { call unused; } .entry k() { .param .b64 at; call f; call free, (at); }",
@@ -112,7 +152,10 @@ fn one_unit_is_left_alone_and_the_device_runtime_is_left_out() {
 
 #[test]
 fn whole_modules_link_with_themselves() {
-    for text in [MODERN, LEGACY] {
+    // Its registers at module scope move into the kernel.
+    let (registers, first_use) = (".reg .u32 %ra<17>;", "ld.param.u32 \t%ra1");
+    let legacy = LEGACY.replace(registers, "").replace(first_use, &format!("{registers} {first_use}"));
+    for text in [MODERN, &legacy] {
         // Names that start with `cuda` may stay undefined.
         let text =
             text.replace(".visible", ".weak").replace("fail", "cudaFail").replace("banked", "cudaBanked");
