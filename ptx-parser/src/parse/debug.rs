@@ -41,7 +41,9 @@ impl Tokens<'_> {
     }
 
     fn debug_name(&mut self) -> Result<String> {
-        let name = self.eat_kind(Kind::Dotted).map_or_else(|| self.identifier("a label or a section"), Ok)?;
+        // With an offset after it, `.1e` would be a number.
+        let is_section = matches!(self.current.text.as_bytes(), [b'.', first, ..] if !first.is_ascii_digit());
+        let name = if is_section { self.advance() } else { self.identifier("a label or a section")? };
         Ok(name.text.to_owned())
     }
 

@@ -87,7 +87,12 @@ impl Parser<'_> {
                 self.declaration()?;
                 continue;
             };
-            self.module.items.push(item);
+            let is_in_header = self.module.items.is_empty() && self.module.address_size.is_none();
+            match item {
+                // Only a statement that declares nothing, as `x<0>`, parts it from the header's.
+                Item::Directive(Directive::Target(words)) if is_in_header => self.module.target.extend(words),
+                _ => self.module.items.push(item),
+            }
         }
         Ok(())
     }

@@ -27,14 +27,13 @@ impl Module {
                     self.register_name(guard.register)
                 )?;
             }
-            // `.unified` is written after the address.
-            let (modifiers, unified) = match instruction.modifiers.as_slice() {
-                [rest @ .., Modifier::Flag(Flag::Unified)] => {
-                    (rest, instruction.operands.iter().position(|each| matches!(each, Operand::Address(..))))
+            // `.unified` is written after a load's address, which is its second operand.
+            let (modifiers, unified) = match (&instruction.modifiers[..], &instruction.operands[..]) {
+                ([rest @ .., Modifier::Flag(Flag::Unified)], [_, Operand::Address(..), ..]) => {
+                    (rest, Some(1))
                 }
-                all => (all, None),
+                (all, _) => (all, None),
             };
-            let modifiers = if unified.is_some() { modifiers } else { &instruction.modifiers };
             write!(f, "{}{}", instruction.mnemonic, joined(modifiers.iter(), ""))?;
             for (index, operand) in instruction.operands.iter().enumerate() {
                 f.write_str(if index == 0 { " " } else { ", " })?;

@@ -1,6 +1,7 @@
 use ptxemu_parser::ir::{Comparison, Flag, Initialiser, Mnemonic, Modifier, Opcode, Shape, StateSpace, Type};
+use ptxemu_parser::parse;
 
-use crate::{LEGACY, MODERN, in_kernel, last_body, parsed};
+use crate::{LEGACY, MODERN, in_kernel, last_body, parsed, with_header};
 
 #[test]
 fn modern_module() {
@@ -55,6 +56,22 @@ fn unknown_opcodes_and_modifiers_are_kept() {
     assert_eq!(module.display_instruction(body, warp).to_string(), "warp9.engage.u32 %r1, [at], done");
     assert_eq!(add.opcode(), Some(Opcode::Add));
     assert_eq!(add.modifiers[..], [Modifier::Unknown("quantum".into()), Modifier::Type(Type::U32)]);
+}
+
+#[test]
+fn printing_runs_no_two_things_into_one() {
+    let module = parsed(&in_kernel("ld.const.unified [4], %r1;"));
+    let body = last_body(&module);
+    assert_eq!(
+        module.display_instruction(body, &body.instructions[0]).to_string(),
+        "ld.const.unified [4], %r1"
+    );
+
+    let module = parsed(&with_header(".global .b32 none<0>; .target debug"));
+    assert_eq!(module.target, ["sm_90", "debug"]);
+
+    let error = parse(&with_header(".section .debug_info { .b32 .1e + 5 }")).unwrap_err();
+    assert_eq!(error.message, "expected a label or a section, found `.1e`");
 }
 
 fn first_modifier(instruction: &str) -> Modifier {
