@@ -64,3 +64,18 @@ fn the_blocks_of_a_cluster_read_each_other() {
         &[("shared_bytes_between_blocks", 4.0 * 4.0), ("shared_sharing", 0.5)],
     );
 }
+
+#[test]
+fn a_heap_block_keeps_its_writers_when_its_neighbours_are_freed() {
+    // Each of 64 threads writes a word, and reads the one that the other warp's same lane wrote.
+    let body =
+        ".extern .func (.param .b64 block) malloc(.param .b64 size); .extern .func free(.param .b64 block);
+        .reg .b64 before, block, after; setp.eq.u32 p, t, 0;
+        @p call (before), malloc, (16); @p call (block), malloc, (256); @p call (after), malloc, (16);
+        @p st.shared.u64 [tile], block; bar.sync 0; ld.shared.u64 block, [tile];
+        mad.wide.u32 a, t, 4, block; st.u32 [a], t;
+        @p call free, (before); @p call free, (after); bar.sync 0;
+        xor.b32 r, t, 32; mad.wide.u32 a, r, 4, block; ld.u32 r, [a];";
+    let sharing = analyze(Sharing::default(), &kernel("grid = 1, block = 64", body));
+    assert_counts(&sharing, &[("global_bytes_within_warps", 0), ("global_bytes_between_warps", 256)]);
+}

@@ -139,3 +139,14 @@ fn diff_refuses_what_is_no_report() {
     }
     folder.run("diff none.json a.json", 2).complains("can't read none.json");
 }
+
+#[test]
+fn a_misaligned_store_across_the_tools_pages_is_a_fault_like_any_other() {
+    for (start, offset) in [("mov.u64 at, table;", 1023), ("call (at), malloc, (128);", 63)] {
+        let folder = Folder::with_kernel(&format!(
+            ".extern .func (.param .b64 block) malloc(.param .b64 size); .global .align 1024 .b8 table[2048];
+             .entry k() {{ .reg .b64 at; {start} st.u8 [at], 1; st.u32 [at+{offset}], 1; }}"
+        ));
+        folder.run("k.ptx --grid 1 --block 1 --analyze all --check all", 1).complains("misaligned");
+    }
+}

@@ -328,3 +328,20 @@ fn the_descendants_of_a_launch() {
         "the launch has more than the limit of 1048576 descendants",
     );
 }
+
+#[test]
+fn tools_pay_little_for_small_heap_blocks_and_nothing_for_freed_ones() {
+    for (threads, bytes, end) in [(1 << 18, 16, ""), (1 << 17, 1024, "call free, (block);")] {
+        let folder = Folder::with_kernel(&format!(
+            ".extern .func (.param .b64 block) malloc(.param .b64 size); .extern .func free(.param .b64 block); {}",
+            kernel(&format!(
+                ".reg .b64 block, last; call (block), malloc, ({bytes}); add.u64 last, block, {bytes}; mov.u64 at, block;
+                 AGAIN: st.u8 [at], 1; add.u64 at, at, 64; setp.lt.u64 p, at, last; @p bra AGAIN; {end}"
+            ))
+        ));
+        for tool in ["--analyze none --check race", "--analyze sharing"] {
+            let arguments = format!("k.ptx {tool} --threads 1 --grid {} --block 32", threads / 32);
+            within_a_gigabyte(&folder, &arguments, 0);
+        }
+    }
+}

@@ -189,3 +189,17 @@ fn another_blocks_shared_memory_needs_the_clusters_barrier() {
         "exit of the block",
     );
 }
+
+#[test]
+fn a_heap_block_is_remembered_whole_when_its_neighbours_are_freed() {
+    let body = ".extern .func (.param .b64 block) malloc(.param .b64 size); .extern .func free(.param .b64 block);
+        $$ .reg .b64 before, after;
+        @first call (before), malloc, (16); @first call (wide), malloc, (256); @first call (after), malloc, (16);
+        @first st.u64 [data], wide; @first st.u32 [before], t; @first st.u32 [after], t; bar.sync 0;
+        ld.u64 wide, [data]; mad.wide.u32 mine, t, 4, wide; st.u32 [mine], t;
+        @first call free, (before); @first call free, (after); bar.warp.sync -1; ?
+        xor.b32 v, t, 32; mad.wide.u32 mine, v, 4, wide; ld.u32 v, [mine];";
+    let count =
+        |filling| findings(TWO_WARPS, &body.replace('?', filling)).iter().map(|it| it.count).sum::<u64>();
+    assert_eq!([count("bar.sync 0;"), count("")], [0, 64]);
+}

@@ -8,8 +8,12 @@ use super::ledger::Ledger;
 use super::wording::{counted, grouped};
 use super::writers::{Writer, Writers};
 use super::{Analysis, Analyzer, Listing, Remark, Value};
+use crate::heap::{self, Sizes};
 use crate::touches::{for_each_touch, last_byte, may_touch};
-use crate::{Access, Dim3, LaunchInfo, Site, Space, Subscription, TraceEvent, TraceGenerator, WARP_SIZE};
+use crate::{
+    Access, Dim3, LaunchInfo, Site, Space, Subscription, TraceEvent, TraceGenerator, WARP_SIZE,
+    WantedOperands,
+};
 
 const COLUMNS: [&str; 8] = [
     "shared_bytes_within_warps",
@@ -36,6 +40,8 @@ const ADVICE: &str =
 pub struct Sharing {
     cluster_dim: Dim3,
     global: Writers,
+    /// It outlives launches, as the heap does.
+    sizes: Sizes,
     /// For each cluster that is running: its shared memory, and how many of its blocks have ended.
     shared: FxHashMap<Dim3, (Writers, u64)>,
     ledger: Ledger<9>,
@@ -96,6 +102,7 @@ impl TraceGenerator for Sharing {
     fn begin_launch(&mut self, launch: &LaunchInfo) {
         *self = Self {
             cluster_dim: launch.cluster_dim,
+            sizes: std::mem::take(&mut self.sizes),
             ledger: Ledger::new(&launch.code),
             flows: vec![Vec::new(); launch.code.len()],
             ..Self::default()
@@ -103,9 +110,12 @@ impl TraceGenerator for Sharing {
     }
 
     fn subscribe(&self, site: &Site<'_>) -> Subscription {
-        Subscription::before_if(
-            may_touch(site.instruction) && site.instruction.opcode() != Some(Opcode::Mbarrier),
-        )
+        let before = may_touch(site.instruction) && site.instruction.opcode() != Some(Opcode::Mbarrier);
+        Subscription { before, after: heap::uses_heap(site) }
+    }
+
+    fn operands(&self, site: &Site<'_>) -> WantedOperands {
+        heap::operands(site)
     }
 
     fn event(&mut self, event: &TraceEvent<'_>) {
@@ -134,6 +144,10 @@ impl TraceGenerator for Sharing {
                 writers.write(touch.address, last_byte(&touch), this);
             }
         });
+    }
+
+    fn post_event(&mut self, event: &TraceEvent<'_>) {
+        self.sizes.follow(event).for_each(|block| self.global.forget(block));
     }
 
     fn end_block(&mut self, block_id: Dim3) {

@@ -3,7 +3,6 @@
 mod finding;
 mod findings;
 mod flow;
-mod heap;
 mod init;
 mod meetings;
 mod memory;

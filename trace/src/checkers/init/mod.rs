@@ -21,9 +21,9 @@ use plan::{Action, Plan};
 use watch::Watch;
 use writes::Writes;
 
-use super::{CallStacks, Checker, Finding, Findings, heap};
+use super::{CallStacks, Checker, Finding, Findings};
 use crate::{
-    Dim3, GangEvent, LaunchInfo, Site, Subscription, TraceEvent, TraceGenerator, WantedOperands, forked,
+    Dim3, GangEvent, LaunchInfo, Site, Subscription, TraceEvent, TraceGenerator, WantedOperands, forked, heap,
 };
 
 /// Finds values from unwritten shared, local, heap or device memory that decide a branch or an address, or reach
@@ -102,9 +102,7 @@ impl TraceGenerator for Init {
 
     fn post_event(&mut self, event: &TraceEvent<'_>) {
         match &mut self.watch {
-            Some(watch) if watch.plan.actions[event.pc] == Action::Call => {
-                heap::changes(event).for_each(|(_, change)| watch.memories.pages.follow(change))
-            }
+            Some(watch) if watch.plan.actions[event.pc] == Action::Call => watch.memories.pages.follow(event),
             _ => self.event(event),
         }
     }

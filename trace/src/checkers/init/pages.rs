@@ -1,18 +1,19 @@
 //! The shadow of global memory that began unwritten. It outlives launches.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use super::bytes::Bytes;
-use crate::Unwritten;
 use crate::address::HEAP;
-use crate::checkers::heap::HeapChange;
+use crate::heap::Sizes;
+use crate::{TraceEvent, Unwritten};
 
 /// Pages are made as memory is touched.
 #[derive(Default)]
 pub(super) struct Pages {
     shadows: FxHashMap<u64, Bytes>,
-    /// The size of each live block of the heap.
-    sizes: FxHashMap<u64, u64>,
+    sizes: Sizes,
     /// How many pages were left when stale ones were last dropped.
     kept: usize,
 }
@@ -33,15 +34,14 @@ impl Pages {
         page.define(offset, size);
     }
 
-    /// Drops the pages of a block that is freed. Its addresses are never used again.
-    pub(super) fn follow(&mut self, change: HeapChange) {
-        match change {
-            HeapChange::Allocated { address, size } => _ = self.sizes.insert(address, size),
-            HeapChange::Freed { address } => {
-                let end = address + self.sizes.remove(&address).unwrap_or(0);
-                (address / Self::SIZE..end.div_ceil(Self::SIZE))
-                    .for_each(|page| _ = self.shadows.remove(&page));
-            }
+    /// Takes the event after a call of `malloc` or `free`.
+    pub(super) fn follow(&mut self, event: &TraceEvent<'_>) {
+        self.sizes.follow(event).for_each(|block| Self::forget(&mut self.shadows, block));
+    }
+
+    fn forget(shadows: &mut FxHashMap<u64, Bytes>, block: Range<u64>) {
+        for page in block.start / Self::SIZE..block.end.div_ceil(Self::SIZE) {
+            shadows.remove(&page);
         }
     }
 
@@ -75,10 +75,7 @@ mod tests {
     #[test]
     fn freeing_a_block_drops_its_pages_and_no_others() {
         let address = HEAP.start + 256 + 16;
-        let free = |pages: &mut Pages| {
-            pages.follow(HeapChange::Allocated { address, size: 512 });
-            pages.follow(HeapChange::Freed { address });
-        };
+        let free = |pages: &mut Pages| Pages::forget(&mut pages.shadows, address..address + 512);
         assert_eq!(left(HEAP.start, free), [0, 4, 5]);
     }
 

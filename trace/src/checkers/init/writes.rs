@@ -8,9 +8,10 @@ use rustc_hash::FxHashMap;
 
 use super::pages::Pages;
 use crate::address::HEAP;
-use crate::checkers::heap;
 use crate::touches::{for_each_touch, may_touch};
-use crate::{Access, LaunchInfo, Site, Space, Subscription, TraceEvent, TraceGenerator, Unwritten, forked};
+use crate::{
+    Access, LaunchInfo, Site, Space, Subscription, TraceEvent, TraceGenerator, Unwritten, forked, heap,
+};
 
 /// The bytes that one mask stands for.
 const LINE: u64 = u64::BITS as u64;

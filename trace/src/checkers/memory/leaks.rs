@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use crate::checkers::heap::{self, HeapChange};
 use crate::checkers::{CallStack, CallStacks, Finding, Findings, Involved};
+use crate::heap::{self, HeapChange};
 use crate::{Dim3, TraceEvent};
 
 #[derive(Default)]

@@ -14,9 +14,9 @@ use leaks::Leaks;
 use overruns::Overruns;
 use plan::Plan;
 
-use super::{CallStacks, Checker, Finding, Findings, heap};
+use super::{CallStacks, Checker, Finding, Findings};
 use crate::{
-    Dim3, GangEvent, LaunchInfo, Site, Subscription, TraceEvent, TraceGenerator, WantedOperands, forked,
+    Dim3, GangEvent, LaunchInfo, Site, Subscription, TraceEvent, TraceGenerator, WantedOperands, forked, heap,
 };
 
 /// Finds accesses that run from one shared or local array into another, and notes leaks of the device heap.

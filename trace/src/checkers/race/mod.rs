@@ -35,6 +35,7 @@ use visit::Conflict;
 
 use super::meetings::for_each_site;
 use super::{CallStacks, Checker, Finding, Findings};
+use crate::heap::Sizes;
 use crate::{Dim3, LaunchInfo, Site, Subscription, TraceEvent, TraceGenerator, WantedOperands};
 
 /// The `race` checker, which finds conflicting accesses to shared or global memory that nothing orders.
@@ -71,6 +72,8 @@ struct Launch {
 struct Global {
     shadow: Shadow,
     flags: Flags,
+    /// It outlives launches, as the heap does.
+    sizes: Sizes,
     /// Room for those of one access.
     conflicts: Vec<Conflict>,
 }
@@ -132,7 +135,7 @@ impl TraceGenerator for Races {
     }
 
     fn operands(&self, site: &Site<'_>) -> WantedOperands {
-        self.action(site).operands(site.instruction)
+        self.action(site).operands(site)
     }
 
     fn begin_block(&mut self, block_id: Dim3) {

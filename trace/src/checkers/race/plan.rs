@@ -5,7 +5,7 @@ use ptxemu_parser::ir::{Flag, Instruction, MemoryOrder, Modifier, Opcode, Scope,
 use super::record::{Agent, Reach};
 use crate::checkers::CallStacks;
 use crate::checkers::meetings::{Meeting, Mentions};
-use crate::{Site, Subscription, WantedOperands};
+use crate::{Site, Subscription, WantedOperands, heap};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Order {
@@ -62,6 +62,8 @@ pub(super) enum Signal {
 pub(super) enum Action {
     Ignore,
     Call,
+    /// A call of `malloc` or `free`.
+    Heap,
     Exit,
     /// `observes` says whether what the thread does next depends on the value that it reads.
     Access {
@@ -96,6 +98,8 @@ impl Action {
         let by = |agent, releases| Self::Transfer { reads: agent, writes: agent, releases };
         if let Some(meeting) = Meeting::of(site) {
             return Self::Meet(meeting, order(MemoryOrder::AcqRel));
+        } else if heap::uses_heap(site) {
+            return Self::Heap;
         } else if CallStacks::wants(site) {
             return Self::Call;
         }
@@ -155,7 +159,8 @@ impl Action {
     pub(super) fn subscription(self) -> Subscription {
         match self {
             Self::Ignore => Subscription::NONE,
-            Self::WarpAccess
+            Self::Heap
+            | Self::WarpAccess
             | Self::Transfer { reads: Agent::Matrix, .. }
             | Self::Meet(Meeting::ClusterWait, _)
             | Self::Mbarrier(Signal::Wait { .. }) => Subscription::AFTER,
@@ -163,10 +168,11 @@ impl Action {
         }
     }
 
-    pub(super) fn operands(self, instruction: &Instruction) -> WantedOperands {
+    pub(super) fn operands(self, site: &Site<'_>) -> WantedOperands {
         match self {
+            Self::Heap => heap::operands(site),
             Self::Access { order, .. }
-                if order.reach == Reach::Thread && instruction.opcode() == Some(Opcode::St) =>
+                if order.reach == Reach::Thread && site.instruction.opcode() == Some(Opcode::St) =>
             {
                 WantedOperands::sources([1])
             }

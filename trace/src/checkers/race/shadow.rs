@@ -1,10 +1,12 @@
 //! The records of each piece of memory, in pages that exist only where something was touched.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use super::record::Record;
+use crate::pages::{Extent, keys_of_block};
 
-pub(super) const PAGE_BYTES: u64 = 1024;
 /// A cell covers at most 2 to this power bytes.
 const COARSEST: u32 = 4;
 
@@ -82,6 +84,7 @@ fn repeat_each<T: Copy>(items: &[T], times: usize) -> Vec<T> {
 /// Its cells are as large as the smallest access to it, so neighbouring bytes never share one by mistake.
 #[derive(Default)]
 pub(super) struct Page {
+    pub extent: Extent,
     /// A cell covers 2 to this power bytes.
     pub grain: u32,
     pub reads: Lists,
@@ -103,7 +106,9 @@ impl Page {
 #[derive(Default)]
 pub(super) struct Shadow {
     places: FxHashMap<u64, usize>,
-    /// Those past the number of `places` are spare.
+    /// The places of pages that were dropped.
+    vacant: Vec<usize>,
+    /// Those past the number of `places` and `vacant` together are spare.
     pages: Vec<Page>,
 }
 
@@ -111,14 +116,21 @@ impl Shadow {
     /// Forgets everything, and keeps the room.
     pub(super) fn clear(&mut self) {
         self.places.clear();
+        self.vacant.clear();
+    }
+
+    /// Drops the pages of a block of the heap, and keeps their room.
+    pub(super) fn forget(&mut self, block: Range<u64>) {
+        self.vacant.extend(keys_of_block(block).filter_map(|key| self.places.remove(&key)));
     }
 
     /// The page of an address, with cells of at most 2 to the power `grain` bytes.
     #[inline(always)]
     pub(super) fn page(&mut self, address: u64, grain: u32) -> &mut Page {
-        let place = match self.places.get(&(address / PAGE_BYTES)) {
+        let extent = Extent::around(address);
+        let place = match self.places.get(&extent.key()) {
             Some(&place) => place,
-            None => self.add(address, grain.min(COARSEST)),
+            None => self.add(extent, grain.min(COARSEST)),
         };
         let page = &mut self.pages[place];
         if grain < page.grain {
@@ -132,18 +144,18 @@ impl Shadow {
     }
 
     #[inline(never)]
-    fn add(&mut self, address: u64, grain: u32) -> usize {
-        let place = self.places.len();
-        self.places.insert(address / PAGE_BYTES, place);
+    fn add(&mut self, extent: Extent, grain: u32) -> usize {
+        let place = self.vacant.pop().unwrap_or(self.places.len());
+        self.places.insert(extent.key(), place);
         if place == self.pages.len() {
             self.pages.push(Page::default());
         }
         let page = &mut self.pages[place];
-        page.grain = grain;
+        (page.extent, page.grain) = (extent, grain);
         page.stored.clear();
         for lists in [&mut page.reads, &mut page.writes] {
             lists.records.clear();
-            lists.cells = (PAGE_BYTES >> grain) as usize;
+            lists.cells = (extent.bytes >> grain) as usize;
         }
         place
     }

@@ -137,11 +137,12 @@ impl Graph {
         | Action::Mbarrier(_)
         | Action::Transfer { .. }
         | Action::WarpAccess
-        | Action::Call = action
+        | Action::Call
+        | Action::Heap = action
         {
             self.link(step.source_cells().map(Node::Value), runs);
         }
-        if let Action::Call = action {
+        if let Action::Call | Action::Heap = action {
             self.link([runs], Node::Calls);
             self.link([Node::Returns], reaches);
         }

@@ -41,6 +41,7 @@ impl Step<'_> {
         match self.launch.actions[event.pc] {
             Action::Ignore => {}
             Action::Call => self.launch.stacks.event(event),
+            Action::Heap => self.forget_freed(),
             Action::Exit => self.exit(lanes),
             Action::Access { order, observes } => self.access(order, observes),
             Action::WarpAccess => {
@@ -98,6 +99,12 @@ impl Step<'_> {
                 self.warp().acquire(lanes, &passed);
             }
         }
+    }
+
+    /// Any later access to a freed block faults, so none can race.
+    fn forget_freed(&mut self) {
+        let Global { shadow, sizes, .. } = self.global;
+        sizes.follow(self.event).for_each(|block| shadow.forget(block));
     }
 
     fn exit(&mut self, lanes: u32) {

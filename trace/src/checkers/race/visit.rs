@@ -5,7 +5,7 @@ use std::cell::Cell;
 use super::clock::Clock;
 use super::cluster::Numbering;
 use super::record::{Origins, Record};
-use super::shadow::{Lists, PAGE_BYTES, Page, Shadow};
+use super::shadow::{Lists, Page, Shadow};
 use super::warp::Warp;
 use crate::WARP_SIZE;
 use crate::lanes::first_lane;
@@ -61,7 +61,7 @@ impl Visitor<'_> {
         let (mut address, end) = (start, start.saturating_add(size.into()));
         while address < end {
             let page = shadow.page(address, (start | u64::from(size)).trailing_zeros());
-            let stop = end.min((address | (PAGE_BYTES - 1)).saturating_add(1));
+            let stop = end.min(page.extent.last().saturating_add(1));
             for address in (address..stop).step_by(1 << page.grain) {
                 self.cell(page, touch, record, address);
             }
@@ -84,8 +84,8 @@ impl Visitor<'_> {
         let (mut rest, mut at) = (record.lanes, 0);
         while let Some(&first) = addresses.get(at) {
             let page = shadow.page(first, size.trailing_zeros());
-            let step = 1 << page.grain;
-            while let Some(&address) = addresses.get(at).filter(|&&address| address ^ first < PAGE_BYTES) {
+            let (step, bytes) = (1 << page.grain, page.extent.bytes);
+            while let Some(&address) = addresses.get(at).filter(|&&address| address ^ first < bytes) {
                 let before = rest;
                 (rest, at) = (rest & rest.wrapping_sub(1), at + 1);
                 while together && addresses.get(at) == Some(&address) {
@@ -102,7 +102,8 @@ impl Visitor<'_> {
 
     #[inline(always)]
     fn cell(&mut self, page: &mut Page, touch: Touch, new: Record, address: u64) {
-        let cell = (address % PAGE_BYTES) as usize >> page.grain;
+        // A misaligned access, which is about to fault, may run past its page.
+        let cell = (address & (page.extent.bytes - 1)) as usize >> page.grain;
         let is_past = |lists: &Lists| match lists.get(cell, 0) {
             None => true,
             Some(old) => self.plainly_precedes(old, new) && lists.get(cell, 1).is_none(),
