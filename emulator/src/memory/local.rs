@@ -62,7 +62,8 @@ impl LocalMemory {
             Some(storage) if storage.len() >= needed => storage.bytes_mut()[used..needed].fill(self.filler),
             _ => {
                 // Doubling would ask the host for twice the limit on calls.
-                let mut larger = Storage::new(needed.max(used + used / 4));
+                let len = needed.max(used + used / 4);
+                let mut larger = if used == 0 { Storage::new(len) } else { Storage::returnable(len) };
                 larger.bytes_mut()[..used].copy_from_slice(self.bytes());
                 if self.filler != 0 {
                     larger.bytes_mut()[used..needed].fill(self.filler);

@@ -3,13 +3,24 @@
 use std::alloc::{Layout, alloc_zeroed, dealloc};
 use std::ptr::NonNull;
 
+use memmap2::MmapMut;
+
 /// Zeroed host bytes that stand for guest memory, aligned for any access.
 #[derive(Debug)]
 pub(crate) struct Storage {
     start: NonNull<u8>,
-    /// `None` if the bytes belong to someone else.
-    allocation: Option<(NonNull<u8>, Layout)>,
+    source: Source,
     len: usize,
+}
+
+#[derive(Debug)]
+enum Source {
+    Allocator(NonNull<u8>, Layout),
+    /// Held to be unmapped when it is dropped.
+    System {
+        _pages: MmapMut,
+    },
+    Borrowed,
 }
 
 // SAFETY: it owns its bytes, or was promised them; see the module's note for workers that share them.
@@ -33,17 +44,17 @@ impl Storage {
         // SAFETY: the layout is never empty.
         let allocation = NonNull::new(unsafe { alloc_zeroed(layout) })?;
         let start = allocation.map_addr(|first| first.saturating_add(first.get().wrapping_neg() % align));
-        Some(Self { start, allocation: Some((allocation, layout)), len })
+        Some(Self { start, source: Source::Allocator(allocation, layout), len })
     }
 
     /// # Safety
     /// The bytes must be valid for reads and writes while it lives, and unchanged while a slice of them is in use.
     pub(super) unsafe fn borrowed(bytes: NonNull<[u8]>) -> Self {
-        Self { start: bytes.cast(), allocation: None, len: bytes.len() }
+        Self { start: bytes.cast(), source: Source::Borrowed, len: bytes.len() }
     }
 
     pub(super) fn is_borrowed(&self) -> bool {
-        self.allocation.is_none()
+        matches!(self.source, Source::Borrowed)
     }
 
     /// Whether the host has it at that address.
@@ -54,6 +65,20 @@ impl Storage {
     /// For sizes that the device's limits keep small.
     pub(crate) fn new(len: usize) -> Self {
         Self::try_new(len as u64).unwrap_or_else(|| std::alloc::handle_alloc_error(Layout::new::<u8>()))
+    }
+
+    /// As [`new`](Self::new), for bytes that may soon be outgrown. Large ones go back to the system then, where an
+    /// allocator would hold them for the thread that had them.
+    pub(super) fn returnable(len: usize) -> Self {
+        const LARGE: usize = 1 << 20;
+        match (len >= LARGE).then(|| MmapMut::map_anon(len)) {
+            Some(Ok(mut pages)) => Self {
+                start: NonNull::from(&mut pages[..]).cast(),
+                source: Source::System { _pages: pages },
+                len,
+            },
+            _ => Self::new(len),
+        }
     }
 
     #[inline(always)]
@@ -88,7 +113,7 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        if let Some((allocation, layout)) = self.allocation {
+        if let Source::Allocator(allocation, layout) = self.source {
             // SAFETY: `try_aligned` allocated it with this layout.
             unsafe { dealloc(allocation.as_ptr(), layout) }
         }
